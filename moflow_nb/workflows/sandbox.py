@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MEMORY_BYTES', 'OUTPUT_CHARACTERS', 'OUT_OF_TIME', 'Execution', 'SandboxError', 'run_python']
 
-# %% ../../nbs/2_workflows/34_sandbox.ipynb #6d8f3da0
+# %% ../../nbs/2_workflows/34_sandbox.ipynb #0e19b3ff
 import atexit
 import contextlib
 import hashlib
@@ -13,15 +13,14 @@ import json
 import math
 import os
 import queue
+import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from importlib import metadata, resources
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .checks import MoflowError
@@ -46,7 +45,7 @@ class Execution(NamedTuple):
 class SandboxError(MoflowError):
     """The sandbox itself failed, so there is no verdict on the code."""
 
-# %% ../../nbs/2_workflows/34_sandbox.ipynb #db9f37cb
+# %% ../../nbs/2_workflows/34_sandbox.ipynb #447c7b8f
 def _guest(engine: "Engine") -> "Component":
     """The compiled guest, built first if the cache holds none that this machine can load."""
     from componentize_py import componentize
@@ -65,31 +64,18 @@ def _guest(engine: "Engine") -> "Component":
     with FileLock(cached.with_suffix(".lock")):
         with contextlib.suppress(WasmtimeError):
             return Component.deserialize_file(engine, str(cached))
-        with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
-            for name, source in sources.items():
-                Path(folder, name).write_bytes(source)
-            built = Path(folder, "guest.wasm")
-            componentize(
-                [f"{folder}/guest.wit"],
-                [],
-                [],
-                False,
-                None,
-                [folder],
-                [],
-                "guest",
-                str(built),
-                False,
-                [],
-                [],
-                False,
-                None,
-            )
-            built.write_bytes(Component.from_file(engine, built).serialize())
-            built.replace(cached)
+        folder = cached.with_suffix(".build")  # one name, so that builds that were killed do not pile up
+        folder.mkdir(exist_ok=True)
+        for name, source in sources.items():
+            (folder / name).write_bytes(source)
+        wit, built = str(folder / "guest.wit"), folder / "guest.wasm"
+        componentize([wit], [], [], False, None, [str(folder)], [], "guest", str(built), False, [], [], False, None)
+        built.write_bytes(Component.from_file(engine, built).serialize())
+        built.replace(cached)
+        shutil.rmtree(folder)
         return Component.deserialize_file(engine, str(cached))
 
-# %% ../../nbs/2_workflows/34_sandbox.ipynb #18fb5cd9
+# %% ../../nbs/2_workflows/34_sandbox.ipynb #b6acfb1e
 def _load() -> Callable[[str, str], Execution]:
     """A function that runs code in a fresh instance of the guest."""
     import wasmtime
@@ -115,10 +101,11 @@ def _load() -> Callable[[str, str], Execution]:
 
     return run
 
-# %% ../../nbs/2_workflows/34_sandbox.ipynb #f0e442bf
+# %% ../../nbs/2_workflows/34_sandbox.ipynb #a5e926ce
 def _serve() -> None:
     """The worker: one line of JSON in, one line out."""
     requests: queue.SimpleQueue[str] = queue.SimpleQueue()
+    parent = os.getppid()
 
     def listen() -> None:
         with open(0, closefd=False) as pipe:
@@ -126,7 +113,13 @@ def _serve() -> None:
                 requests.put(line)
         os._exit(0)
 
-    threading.Thread(target=listen, daemon=True).start()
+    def watch() -> None:
+        while os.getppid() == parent:  # a fork of the parent can hold the pipe open
+            time.sleep(0.2)
+        os._exit(0)
+
+    for guard in (listen, watch):
+        threading.Thread(target=guard, daemon=True).start()
     threading.stack_size(16 * 2**20)  # the guest's stack must fit well inside its thread's
     run, thread = _load(), ThreadPoolExecutor(1)
     while True:
@@ -139,7 +132,7 @@ def _serve() -> None:
                 os._exit(0)
         print(json.dumps(running.result()), flush=True)
 
-# %% ../../nbs/2_workflows/34_sandbox.ipynb #cec14bfd
+# %% ../../nbs/2_workflows/34_sandbox.ipynb #24925883
 class _Workers:
     """The idle workers of this process."""
 
@@ -170,7 +163,7 @@ def _stop(worker: "subprocess.Popen[bytes]") -> str:
 
 
 _workers: dict[int, _Workers] = {}  # by process, since a fork must not share its parent's pipes
-atexit.register(lambda: _workers.get(os.getpid(), _Workers()).close())
+_ = atexit.register(lambda: _workers.get(os.getpid(), _Workers()).close())
 
 # %% ../../nbs/2_workflows/34_sandbox.ipynb #f205b520
 def run_python(code: str, *, seconds: float = 30.0, modules: Mapping[str, str] | None = None) -> Execution:
