@@ -50,7 +50,7 @@ def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: fl
     variants = dict.fromkeys(variant for objective in objectives for variant in objective.variants)
     yield [Order(probe, some) for probe in probes] + [Order(singles[0], few, variant) for variant in variants]
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #0fc6a2ce
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #7806d683
 WORLDS, FINAL_WORLDS = 32, 96
 ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 80, 3000, 150
 Entries = dict[Workflow, Entry]
@@ -60,11 +60,19 @@ class DefaultSearch:
     """A tree search over imagined replies, with racing to buy real ones."""
 
     def __init__(
-        self, space: Space, table: ReplyTable, objectives: Sequence[Objective], rng: np.random.Generator, **rules: Any
+        self,
+        space: Space,
+        table: ReplyTable,
+        objectives: Sequence[Objective],
+        rng: np.random.Generator,
+        around: Lanes | None = None,
+        earlier: Sequence[Any] = (),
+        **rules: Any,
     ) -> None:
-        self.space, self.table, self.objectives, self.rng = space, table, objectives, rng
-        drawn = [draw_preference(rng, len(objectives)) for _ in range(30)]
-        self.preferences = np.vstack([paper_preferences(len(objectives)), *drawn])
+        self.space, self.table, self.objectives, self.rng, self.earlier = space, table, objectives, rng, earlier
+        draw = partial(draw_preference, dimensions=len(objectives), around=around)
+        named = paper_preferences(len(objectives)) if around is None else around / around.sum()
+        self.preferences = np.vstack([named, *(draw(rng) for _ in range(30))])
         self.merits: dict[Workflow, Lanes] = {}  # [world, objective], as of the last time that each was looked at
         self.current: Entries = {}
         self._values: dict[Workflow, Lanes] = {}  # of those looked at in the present worlds
@@ -73,7 +81,9 @@ class DefaultSearch:
             "selection": partial(ucb, exploration=0.005),
             "colouring": progressive_widening(1, 0.6),
         }
-        self.tree = Tree(space, rng=rng, propose=self._propose, evaluate=self._evaluate, **defaults | rules)
+        self.tree = Tree(
+            space, rng=rng, preferences=draw, propose=self._propose, evaluate=self._evaluate, **defaults | rules
+        )
 
     def rounds(self, limit: float, include: Sequence[Workflow] = ()) -> Iterator[None]:
         """Search until no winner is in doubt or the run has spent `limit`, pausing after each round."""
@@ -117,6 +127,10 @@ class DefaultSearch:
         proven = [workflow for workflow in self._values if self._proven(workflow)]
         singles = [workflow for workflow in proven if workflow.most_calls == 1]
         return best_of(proven) if proven else {}, (best_of(singles) if singles else {}) | entries_of(include)
+
+    def learned(self) -> Any:
+        """What a later search can start from, as plain data."""
+        return {}
 
     def _look_at(self, workflow: Workflow) -> Lanes:
         if workflow not in self._values:

@@ -122,7 +122,7 @@ def drop(steps: Steps, chooser: Chooser) -> Steps:
 
 OPERATORS: list[Operator] = [swap, swap, swap, escalate, escalate, add_voters, resample, review, drop]
 
-# %% ../../nbs/3_jobs/50_edits.ipynb #614bd5f0
+# %% ../../nbs/3_jobs/50_edits.ipynb #536b2013
 class Draft(NamedTuple):
     """A state: a workflow, and how many edits made it."""
 
@@ -203,6 +203,10 @@ class Space:
             replace(workflow, steps=tuple(worded(step, number) for step in workflow.steps)) for number in range(3)
         )
         return Edit(edit.name, tuple(filter(self.allows, dict.fromkeys([workflow, *results]))))
+
+    def suggest(self, best: Sequence[Workflow], limit: float) -> Sequence[Edit]:
+        """Edits that a model proposes, having seen the best workflows so far, until the run has spent `limit`."""
+        return ()
 
     def actions(self, state: Draft) -> Sequence[Edit]:
         """Edits are too many to list: a search draws them from `edits`."""

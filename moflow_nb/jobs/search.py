@@ -94,7 +94,7 @@ def reworded(parts: Sequence[list[Example]], ledger: Ledger) -> list[list[Exampl
     new = dict(zip(some, with_paraphrases(some, ledger, cheapest, limit), strict=True))
     return [[new.get(example, example) for example in part] for part in parts]
 
-# %% ../../nbs/3_jobs/60_search.ipynb #8d5b1f3a
+# %% ../../nbs/3_jobs/60_search.ipynb #752667af
 def search(
     examples: Any,
     models: Models | None = None,
@@ -104,7 +104,7 @@ def search(
     grader: str | Grader | Callable[[str, str], float] | None = None,
     instruction: str | None = None,
     roles: Roles | None = None,
-    operators: Sequence[Operator] = (),
+    operators: Sequence[Operator] = OPERATORS,
     include: str | Path | Workflow | Flow | None = None,
     holdout: float = 0.3,
     seed: int = 0,
@@ -136,7 +136,7 @@ def search(
 
     def space_for(objectives: list[Objective]) -> Space:
         example = next((example for example in parts[0] if example.paraphrases), parts[0][0])
-        return Space(setup.models, steps, objectives, evened(example), instruction, [*OPERATORS, *operators])
+        return Space(setup.models, steps, objectives, evened(example), instruction, operators)
 
     def chosen(names: Sequence[str], note: Callable[[str], None]) -> list[Objective]:
         lacking = [name for name in names if name in LACKING and not measurable(OBJECTIVES[name], space_for)]
@@ -185,4 +185,9 @@ def search(
         return Forecast(setup.budget, least, len(parts[0]), len(parts[1]), costs)
     setup.require(least)
     asked = {"rows": parts, "objectives": names, "grader": grader, "instruction": instruction, "roles": steps}
-    return carry_out("search", job, setup, asked | rules | {"more": [operators, included, seed, preset]})
+    return carry_out(
+        "search",
+        job,
+        setup,
+        asked | rules | {"more": [operators if operators is not OPERATORS else [], included, seed, preset]},
+    )
