@@ -16,7 +16,7 @@ from typing import Any
 
 from .models import MAX_TOKENS, CallError, Price, Reply, Request, as_chat, notional_price
 
-# %% ../../nbs/2_workflows/23_local.ipynb #c9876ead
+# %% ../../nbs/2_workflows/23_local.ipynb #07c6770b
 @contextmanager
 def _loading(repository: str) -> Iterator[None]:
     try:
@@ -46,7 +46,8 @@ def _load(repository: str) -> tuple[Any, Any]:
         tokenizer = AutoTokenizer.from_pretrained(repository, trust_remote_code=False)
         if not tokenizer.chat_template:
             raise ValueError("it has no chat template; use an instruction-tuned model.")
-        return tokenizer, AutoModelForCausalLM.from_pretrained(repository, dtype="auto", trust_remote_code=False)
+        # Most processors have no bfloat16 arithmetic, and take three times as long with it.
+        return tokenizer, AutoModelForCausalLM.from_pretrained(repository, dtype="float32", trust_remote_code=False)
 
 # %% ../../nbs/2_workflows/23_local.ipynb #4189af7e
 _TURN = threading.Lock()
