@@ -1,0 +1,46 @@
+# Every target sets up .venv first, if it has to.
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: demo test lab export docs readme bench
+
+demo: .venv/library
+	moflow demo
+
+test: .venv/dev
+	ruff check .
+	mypy
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest -n auto --maxprocesses 4 --dist worksteal
+
+lab: .venv/dev
+	jupyter lab nbs/00_tour.ipynb
+
+export: .venv/dev
+	nbdev-clean
+	nbdev-export
+
+# These two need Quarto on the PATH.
+docs: .venv/dev
+	@command -v quarto > /dev/null || { echo "Install Quarto first: https://quarto.org/docs/get-started/"; exit 1; }
+	nbdev-docs
+
+readme: .venv/dev
+	@command -v quarto > /dev/null || { echo "Install Quarto first: https://quarto.org/docs/get-started/"; exit 1; }
+	nbdev-readme
+
+# `make bench ONLY=quality` runs one benchmark.
+bench: .venv/dev
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python -m moflow_nb.benchmarks $(ONLY)
+	nbdev-test --path nbs/manual/figures.ipynb --save --n-workers 0
+	nbdev-clean
+
+.venv/bin/python:
+	$(PYTHON) -m venv .venv
+
+.venv/library: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/dev: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable ".[dev]"
+	touch $@ .venv/library
