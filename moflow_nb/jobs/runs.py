@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['HELD_OUT_SHARE', 'RunOptions', 'Setup', 'Session', 'Found', 'carry_out']
 
-# %% ../../nbs/3_jobs/57_runs.ipynb #9f14a9a6
+# %% ../../nbs/3_jobs/57_runs.ipynb #e46676c7
 import hashlib
 import json
 import math
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict, Unpack
 
@@ -22,13 +22,14 @@ from tqdm.auto import tqdm
 from ..algorithms.trace import Trace
 from .lookup import Entry, Summary
 from ..workflows.checks import MoflowError
+from ..workflows.cluster import workers
 from ..workflows.flow import Models
 from ..workflows.ledger import Ledger
 from ..workflows.models import Model
 from ..workflows.settings import Prices, read_settings, resolve_models
 from ..workflows.store import Store
 
-# %% ../../nbs/3_jobs/57_runs.ipynb #c175d2c6
+# %% ../../nbs/3_jobs/57_runs.ipynb #7a2a2e57
 HELD_OUT_SHARE = 0.25  # of the budget
 
 
@@ -39,7 +40,8 @@ class RunOptions(TypedDict):
     api_base: NotRequired[str | None]
     prices: NotRequired[Prices | None]
     parallel: NotRequired[int | None]  # calls at once
-    executor: NotRequired[Executor | None]  # where the calls are made; threads by default
+    executor: NotRequired[Any]  # a standard Executor or a Dask client, for calls and sandboxed grading
+    scheduler: NotRequired[str | None]  # or the address of a Dask scheduler
     progress: NotRequired[bool]
     watch: NotRequired[Callable[[Summary], object] | None]  # is shown the result so far, after each round
 
@@ -58,6 +60,9 @@ class Setup:
         if not isinstance(budget, Real) or not 0 < budget < math.inf:
             raise MoflowError(f"the budget must be a number of US dollars above 0, not {budget!r}")
         self.budget = float(budget)
+        self.parallel = self.settings.parallel if (parallel := options.get("parallel")) is None else parallel
+        if not isinstance(self.parallel, Integral) or self.parallel < 1:
+            raise MoflowError(f"parallel must be a whole number of 1 or more, not {parallel!r}")
         self.by_name = all(isinstance(model, str) for model in models)
         self.models = resolve_models(
             models, settings=self.settings, api_base=options.get("api_base"), prices=options.get("prices")
@@ -106,7 +111,7 @@ class Found(NamedTuple):
     folder: Path
     models: Sequence[Model]
 
-# %% ../../nbs/3_jobs/57_runs.ipynb #83956baa
+# %% ../../nbs/3_jobs/57_runs.ipynb #924b4df6
 def carry_out(name: str, job: Callable[[Session], None], setup: Setup, identity: Mapping[str, Any]) -> Found:
     """Run a job in its folder, or return what it found there before."""
     functions = []
@@ -115,7 +120,9 @@ def carry_out(name: str, job: Callable[[Session], None], setup: Setup, identity:
         if callable(value):
             functions.append(value)
             return str(getattr(value, "__qualname__", type(value).__name__))
-        return repr(value)
+        text, objects = re.subn(r" at 0x[0-9a-f]+>", ">", repr(value))  # an address differs in every process
+        functions.extend([value] * objects)
+        return text
 
     def digest(value: object) -> str:
         return hashlib.sha256(json.dumps(value, default=describe).encode()).hexdigest()[:12]
@@ -130,15 +137,16 @@ def carry_out(name: str, job: Callable[[Session], None], setup: Setup, identity:
         if summary and summary["finished"] and summary["fingerprint"] == fingerprint and not functions:
             return Found(summary, folder, list(setup.models.values()))
         layout = "{desc}: ${n:.4f} of ${total:.4f} |{bar}| {elapsed}"
-        with tqdm(
-            desc="spent", total=setup.budget, bar_format=layout, disable=not options.get("progress", True)
-        ) as bar:
+        with (
+            workers(options.get("executor"), options.get("scheduler"), setup.parallel) as executor,
+            tqdm(desc="spent", total=setup.budget, bar_format=layout, disable=not options.get("progress", True)) as bar,
+        ):
             ledger = Ledger(
                 setup.models,
                 store,
                 budget=setup.budget,
-                parallel=options.get("parallel") or setup.settings.parallel,
-                executor=options.get("executor"),
+                parallel=setup.parallel,
+                executor=executor,
                 on_spend=lambda spent: bar.update(min(spent, setup.budget) - bar.n),
             )
             ledger.begin(fingerprint)
@@ -147,6 +155,8 @@ def carry_out(name: str, job: Callable[[Session], None], setup: Setup, identity:
                 job=name, spent=0, budget=setup.budget, front=[], baselines=[], notes=[], details={}, prices=prices,
                 finished=False, fingerprint=fingerprint,
             )  # fmt: skip
+            if not store.get("summary"):
+                store.put("summary", summary)  # so that a run opens, and shows its spend, wherever it stops
             session = Session(ledger, summary, options.get("watch"))
             try:
                 job(session)

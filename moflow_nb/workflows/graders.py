@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Batch', 'MATH_SECONDS', 'GRADERS', 'Grader', 'resolve_grader']
 
-# %% ../../nbs/2_workflows/32_graders.ipynb #34ee72c8
+# %% ../../nbs/2_workflows/32_graders.ipynb #5ba2cb73
 import json
 import numbers
 import re
@@ -15,7 +15,6 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -29,7 +28,7 @@ from .ledger import Fetch
 from .models import Request
 from .tools import failed_tests
 
-# %% ../../nbs/2_workflows/32_graders.ipynb #c55793ee
+# %% ../../nbs/2_workflows/32_graders.ipynb #a7e1b7dd
 Batch = Sequence[tuple[Example, str]]
 
 
@@ -39,6 +38,7 @@ class Grader:
 
     name: str
     grade: Callable[[Batch], list[float | None]]
+    sandboxed: bool = False  # slow enough to spread over the run's workers
 
 
 def _each(score: Callable[[str, Example], float], batch: Batch) -> list[float | None]:
@@ -141,7 +141,7 @@ def _math(answer: str, example: Example) -> bool:
         raise MoflowError("The math grader's worker failed, so nothing was graded. Is math-verify installed?")
     return verdict == "True\n"
 
-# %% ../../nbs/2_workflows/32_graders.ipynb #4b8a6b5d
+# %% ../../nbs/2_workflows/32_graders.ipynb #40e53b5b
 def _passes(example: Example, reply: str) -> float | None:
     tests = example.tests or (example.target if re.search(r"(?m)^assert\b", example.target) else "")
     if not tests.strip():
@@ -151,8 +151,7 @@ def _passes(example: Example, reply: str) -> float | None:
 
 
 def _tests(batch: Batch) -> list[float | None]:
-    with ThreadPoolExecutor() as threads:
-        return list(threads.map(lambda pair: _passes(*pair), batch))
+    return [_passes(example, reply) for example, reply in batch]
 
 # %% ../../nbs/2_workflows/32_graders.ipynb #0e616edc
 _JUDGE = (
@@ -188,7 +187,7 @@ def _judge(model: str, fetch: Fetch, batch: Batch) -> list[float | None]:
             return scores
     raise MoflowError(f"The judge {model} gave no verdict in {len(_REMINDERS)} tries: {unread}. Choose another judge.")
 
-# %% ../../nbs/2_workflows/32_graders.ipynb #269c3049
+# %% ../../nbs/2_workflows/32_graders.ipynb #a267e6e8
 def _checked(function: Callable[[str, str], float], name: str, answer: str, example: Example) -> float:
     case = f"for the answer {answer!r:.60} and the target {example.target!r:.60}"
     try:
@@ -218,7 +217,7 @@ def resolve_grader(grader: str | Grader | Callable[[str, str], float], *, fetch:
         name = getattr(grader, "__name__", type(grader).__name__)
         return Grader(name, partial(_each, partial(_checked, grader, name)))
     if isinstance(grader, str) and grader in GRADERS:
-        return Grader(grader, GRADERS[grader])
+        return Grader(grader, GRADERS[grader], sandboxed=grader == "tests")
     if not re.fullmatch(r"judge:.+", str(grader)):
         raise MoflowError(f"There is no grader {grader!r}. Choose {', '.join(GRADERS)}, judge:MODEL or a function.")
     if fetch is None:

@@ -16,7 +16,7 @@ from typing import Any
 
 from .models import MAX_TOKENS, CallError, Price, Reply, Request, as_chat, notional_price
 
-# %% ../../nbs/2_workflows/23_local.ipynb #07c6770b
+# %% ../../nbs/2_workflows/23_local.ipynb #ccbd109a
 @contextmanager
 def _loading(repository: str) -> Iterator[None]:
     try:
@@ -47,7 +47,9 @@ def _load(repository: str) -> tuple[Any, Any]:
         if not tokenizer.chat_template:
             raise ValueError("it has no chat template; use an instruction-tuned model.")
         # Most processors have no bfloat16 arithmetic, and take three times as long with it.
-        return tokenizer, AutoModelForCausalLM.from_pretrained(repository, dtype="float32", trust_remote_code=False)
+        return tokenizer, AutoModelForCausalLM.from_pretrained(
+            repository, dtype="float32", trust_remote_code=False, use_safetensors=True
+        )
 
 # %% ../../nbs/2_workflows/23_local.ipynb #4189af7e
 _TURN = threading.Lock()

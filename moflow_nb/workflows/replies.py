@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['AS_GIVEN', 'Variant', 'Column', 'columns_of', 'Order', 'Run', 'complete', 'ReplyTable']
 
-# %% ../../nbs/2_workflows/43_replies.ipynb #78fc8a2e
+# %% ../../nbs/2_workflows/43_replies.ipynb #2d24400e
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ import numpy as np
 from .answers import canonical, extract_answer
 from .control import Lanes, Progress, Replies, Stage, follow, last_stage
 from .examples import Example
-from .graders import Grader
+from .graders import Batch, Grader
 from .ledger import Call, Ledger
 from .models import Request
 from .prompts import Prompt
@@ -77,7 +77,7 @@ def complete(progress: Progress) -> Lanes:
     """The lanes in which every call that ran has been bought."""
     return reduce(np.logical_and, (~ran | (replies.place >= 0) for replies, ran in progress.heard))
 
-# %% ../../nbs/2_workflows/43_replies.ipynb #8ddf33ee
+# %% ../../nbs/2_workflows/43_replies.ipynb #0c1f4b33
 class ReplyTable:
     """The replies to some examples, graded, as columns."""
 
@@ -178,13 +178,25 @@ class ReplyTable:
         follow(last_stage(order.workflow, order.variant.trial), source, {})
         return lacking
 
+    def _grade(self, replies: Batch) -> list[float | None]:
+        if not (self.grader and replies):
+            return [0.0] * len(replies)
+        if self.grader.sandboxed:
+            return [score for (score,) in self.ledger.spread([partial(self.grader.grade, [each]) for each in replies])]
+        return self.grader.grade(replies)
+
     def _enter(self, calls: dict[tuple[Column, int], Call]) -> None:
         replies = [(self.examples[row], call.reply.text) for (_, row), call in calls.items()]
-        scores = self.grader.grade(replies) if self.grader and replies else [0.0] * len(replies)
-        for ((column, row), call), (example, text), score in zip(calls.items(), replies, scores, strict=True):
+        tests = {
+            cell: partial(failed_tests, example.input, text, example.visible_tests)
+            for cell, (example, text) in zip(calls, replies, strict=True)
+            if example.visible_tests
+        }
+        failed = dict(zip(tests, self.ledger.spread(list(tests.values())), strict=True)) if tests else {}
+        for ((column, row), call), score in zip(calls.items(), self._grade(replies), strict=True):
             if score is not None:
-                answer = self._answers.setdefault(canonical(extract_answer(text)), len(self._answers))
-                passes = not (example.visible_tests and failed_tests(example.input, text, example.visible_tests))
+                answer = self._answers.setdefault(canonical(extract_answer(call.reply.text)), len(self._answers))
+                passes = not failed.get((column, row))
                 self.calls.append(call)
                 self._failures[column.prompt] += 1 if call.reply.failure else -1
                 values = (len(self.calls) - 1, answer, passes, score, call.cost, call.reply.seconds or 0)

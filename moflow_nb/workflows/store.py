@@ -54,7 +54,7 @@ def total(*usd: float) -> float:
     """Add up in whole picodollars, so that the order of the additions cannot matter."""
     return round(math.fsum(round(amount, 12) for amount in usd), 12)
 
-# %% ../../nbs/2_workflows/26_store.ipynb #e64d1468
+# %% ../../nbs/2_workflows/26_store.ipynb #6a489c61
 def _open_to_write(file: Path, cleanup: ExitStack) -> sqlite3.Connection:
     from filelock import FileLock, Timeout
 
@@ -95,13 +95,15 @@ def _check_format(db: sqlite3.Connection, file: Path) -> None:
         raise MoflowError(f"{file.parent} is not a run folder: its {file.name} holds no run.")
     if version > FORMAT:
         raise MoflowError(f"{file} has format {version}, and this release reads up to {FORMAT}. Upgrade moflow-nb.")
+    if db.execute("SELECT count(*) FROM sqlite_master WHERE type IN ('view', 'trigger')").fetchone()[0]:
+        raise MoflowError(f"{file} was not written by moflow-nb: it holds SQL of its own.")
 
-# %% ../../nbs/2_workflows/26_store.ipynb #b8bda60a
+# %% ../../nbs/2_workflows/26_store.ipynb #22dd12d4
 class Store:
     """A run's file, `run.sqlite` in the folder; with no folder, a store in memory."""
 
     def __init__(self, folder: str | Path | None = None, *, write: bool = True) -> None:
-        self.folder = None if folder is None else Path(folder)
+        self.folder = None if folder is None else Path(folder).expanduser()
         self._flushed_at = time.monotonic()
         with self._explained(), ExitStack() as cleanup:
             if self.folder is None:
@@ -149,10 +151,10 @@ class Store:
         with self._writing():
             return self._charge(None, usd)
 
-    def release(self, charge: int) -> None:
-        """Take back the charge for an attempt that was not billed."""
+    def release(self, charge: int, billed: float = 0.0) -> None:
+        """Take back the charge for an attempt that brought no reply, apart from what was billed."""
         with self._writing():
-            self._charge(charge, 0.0)
+            self._charge(charge, billed)
 
     def settle(
         self, charge: int | None, key: str, request: Request, reply: Reply, price: Price | None, usd: float
@@ -214,5 +216,6 @@ class Store:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            advice = " Is the disk full? Free some space and the run will resume." if "I/O" in str(error) else ""
+            full = any(sign in str(error) for sign in ("I/O", "full", "No space"))
+            advice = " Is the disk full? Free some space and the run will resume." if full else ""
             raise MoflowError(f"Cannot use the run in {self.folder or 'memory'}: {error}.{advice}") from None

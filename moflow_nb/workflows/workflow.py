@@ -6,8 +6,9 @@
 __all__ = ['Pattern', 'Tool', 'Sees', 'When', 'FORMAT', 'MOST_CALLS', 'Worked', 'Step', 'Workflow', 'to_plain', 'from_plain',
            'to_yaml', 'read_workflow']
 
-# %% ../../nbs/2_workflows/40_workflow.ipynb #1498046d
+# %% ../../nbs/2_workflows/40_workflow.ipynb #d3765d37
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -62,7 +63,7 @@ class Step:
         model = self.model.rsplit("/", 1)[-1] if self.model.startswith("local/") else self.model
         return model + (f" ({manner})" if manner else "") + (f" ×{self.samples}" if self.samples > 1 else "")
 
-# %% ../../nbs/2_workflows/40_workflow.ipynb #bb40dcde
+# %% ../../nbs/2_workflows/40_workflow.ipynb #1270bd56
 @dataclass(frozen=True)
 class Workflow:
     """Steps, and an instruction that every one of them is given."""
@@ -80,7 +81,17 @@ class Workflow:
                 f"this workflow can make {self.most_calls} calls for one input; the limit is {MOST_CALLS}"
             )
 
-    @property
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workflow, (self.steps, self.instruction)  # without the hash: another process hashes text differently
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.steps, self.instruction))
+
+    @cached_property
     def groups(self) -> list[list[Step]]:
         """Each step that does not vote, with the voters that join it."""
         groups: list[list[Step]] = []
@@ -90,7 +101,7 @@ class Workflow:
             groups[-1].append(step)
         return groups
 
-    @property
+    @cached_property
     def most_calls(self) -> int:
         """The calls that one input takes if no step is skipped."""
         return sum(group[0].repeat * step.samples for group in self.groups for step in group)

@@ -1,0 +1,9 @@
+import pytest
+
+from moflow_nb.workflows import ledger
+
+
+@pytest.fixture(autouse=True)
+def short_rests_in_an_empty_folder(monkeypatch, tmp_path):
+    monkeypatch.setattr(ledger, "FIRST_REST", 0.002)
+    monkeypatch.chdir(tmp_path)
