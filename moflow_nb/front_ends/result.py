@@ -5,16 +5,22 @@
 # %% auto #0
 __all__ = ['Picked', 'Result', 'load']
 
-# %% ../../nbs/5_front_ends/90_result.ipynb #22498f9a
+# %% ../../nbs/5_front_ends/90_result.ipynb #d36138f1
+import math
+from collections.abc import Mapping
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..jobs.lookup import Entry, Front, Limits, Summary
-from ..views.front_plot import as_html, as_text, plot_front
+from ..jobs.lookup import Entry, Front, Limits, Summary, figure
+from ..jobs.worth import worth
+from ..views.front_plot import as_html, as_text, plot_front, printable
+from ..views.report import flat, report
 from ..workflows.checks import MoflowError
 from ..workflows.flow import Flow, Models
-from ..workflows.settings import Prices
+from ..workflows.objectives import shown
+from ..workflows.settings import Prices, read_prices
 from ..workflows.store import Store
 from ..workflows.workflow import from_plain, read_workflow
 
@@ -24,16 +30,28 @@ if TYPE_CHECKING:
 
     from moflow_nb.algorithms.trace import Trace
 
-# %% ../../nbs/5_front_ends/90_result.ipynb #adeb3ac4
+# %% ../../nbs/5_front_ends/90_result.ipynb #3c668cd6
 class Picked(Flow):
     """A workflow from a front. `objectives` are the search's estimates; `held_out` and `intervals` are the check."""
 
-    def __init__(self, entry: Entry, models: Models, api_base: str | None, prices: Prices | None) -> None:
+    def __init__(
+        self, entry: Entry, summary: Summary, models: Models, api_base: str | None, prices: Prices | None
+    ) -> None:
         super().__init__(from_plain(entry["workflow"]), models, api_base, prices)
-        self.entry, self.objectives = entry, entry["objectives"]
+        self.entry, self.objectives, self.worth = entry, entry["objectives"], worth(entry, summary)
         self.held_out, self.intervals = entry["held_out"], entry["intervals"]
 
+    def __str__(self) -> str:
+        return str(self.workflow)
 
+    def __repr__(self) -> str:
+        figures = (
+            f"  {name}: {shown(name, value)}; held out, {figure(self.entry, name)}"
+            for name, value in self.objectives.items()
+        )
+        return printable("\n".join([str(self), *figures, self.worth.verdict]))
+
+# %% ../../nbs/5_front_ends/90_result.ipynb #9d5e71b1
 class Result:
     """A front of workflows. Picking from it calls no model, and is safe from many threads."""
 
@@ -44,10 +62,13 @@ class Result:
         models: Models = (),
         api_base: str | None = None,
         prices: Prices | None = None,
+        asked: Mapping[str, Any] | None = None,
     ) -> None:
         self.summary, self.folder, self._to_run = summary, folder, (models, api_base, prices)
         self.front, self.baselines = summary["front"], summary["baselines"]
         self.spent, self.notes = summary["spent"], summary["notes"]
+        self._asked = dict(asked or {})  # the arguments of the search, if this process ran it
+        self._asked |= self._asked.pop("options", {})
         self._picked: dict[int, Picked] = {}
 
     @cached_property
@@ -60,9 +81,66 @@ class Result:
         return self[self.lookup.best(weights, at_least, at_most)]
 
     def __getitem__(self, place: int) -> Picked:
-        if place not in self._picked:
-            self._picked[place] = Picked(self.front[place], *self._to_run)
-        return self._picked[place]
+        known = self._picked.get(place)
+        return known or self._picked.setdefault(place, Picked(self.front[place], self.summary, *self._to_run))
+
+    def coverage(self) -> "DataFrame":
+        """For many preferences, what the pick may lose and to which rival, the worst first."""
+        return self._table("coverage", "only a finished search, at its own prices, knows its coverage")
+
+    def refine(self, budget: float, *, at_least: Limits = None, at_most: Limits = None, **weights: float) -> "Result":
+        """Go on with the search near one lookup, in the same folder, for `budget` more US dollars."""
+        from moflow_nb.front_ends.jobs import search
+        from moflow_nb.jobs.coverage import aim
+
+        around = aim(self.lookup, weights, at_least, at_most)
+        if not isinstance(budget, Real) or not 0 < budget < math.inf:
+            raise MoflowError(f"the budget must be a number of US dollars above 0, not {budget!r}")
+        if self.summary["job"] != "search" or not self._asked:
+            raise MoflowError(
+                "a run folder holds no examples to refine on: call `search` as before, with the same `run`, "
+                f"a larger `budget` and around={around}"
+            )
+        with Store(self.folder, write=False) as store:
+            more = {"run": self.folder, "budget": store.spent + budget, "around": around}
+        return search(**self._asked | more)
+
+    def rescore(
+        self, examples: Any = None, *, budget: float, swap: Mapping[str, Any] | None = None, **options: Any
+    ) -> "Result":
+        """Measure this front again, on new examples or with models swapped. The options are `grader` and a run's."""
+        from moflow_nb.jobs.rescore import rescore
+
+        if self.summary["job"] == "reconstruct" or not self.front:
+            raise MoflowError("only the front of a search can be scored again")
+        if (examples := self._asked.get("examples") if examples is None else examples) is None:
+            raise MoflowError("a run folder holds no examples: give some to score on")
+        kept = {
+            name: self._asked[name]
+            for name in ("grader", "objectives", "progress", "api_base", "prices")
+            if name in self._asked
+        }
+        given = dict(zip(("models", "api_base", "prices"), self._to_run, strict=True))
+        options = given | kept | options
+        found = rescore(self.summary, examples, budget, swap=swap, **options)
+        return Result(*found, asked=self._asked | options | {"examples": examples})
+
+    @property
+    def moved(self) -> "DataFrame":
+        """After `rescore`: each figure before and after, and whether it changed by more than its noise."""
+        return self._table("moved", "only the result of `rescore` knows what moved")
+
+    def reprice(self, prices: Prices) -> "Result":
+        """The front at other prices, from a file or a mapping. It calls no model and writes nothing."""
+        from moflow_nb.jobs.new_prices import repriced
+
+        with Store(self.folder, write=False) as store:
+            original, usages = store.get("summary"), store.get("usage")
+        if not (given := read_prices(prices)).keys() & self.summary["prices"].keys():
+            raise MoflowError(f"the prices name none of this run's models: {', '.join(self.summary['prices'])}")
+        summary = repriced(original, usages, read_prices(self.summary["prices"]) | given)
+        asked = self._asked and self._asked | {"prices": summary["prices"]}
+        return Result(summary, self.folder, *self._to_run[:2], summary["prices"], asked)
 
     @cached_property
     def trace(self) -> "Trace":
@@ -72,17 +150,33 @@ class Result:
         with Store(self.folder, write=False) as store:
             return Trace.from_json(store.events())
 
+    def explore(self) -> Any:
+        """A widget that steps through the iterations."""
+        from moflow_nb.views.explorer import explore
+
+        return explore(self.trace, self.summary)
+
     def plot(self) -> "Figure":
         """The front, as a matplotlib figure."""
         return plot_front(self.summary)
 
     def to_frame(self) -> "DataFrame":
         """The front as a pandas DataFrame, with a row for each workflow."""
-        from pandas import json_normalize
+        from pandas import DataFrame
 
-        return json_normalize(
-            [{key: value for key, value in entry.items() if key != "workflow"} for entry in self.front]
-        )
+        return DataFrame([flat(entry, self.summary) for entry in self.front])
+
+    def report(self, path: str | Path) -> None:
+        """Write the result as one HTML file that needs nothing else."""
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(report(self.summary), encoding="utf-8")
+
+    def _table(self, key: str, lacking: str) -> "DataFrame":
+        from pandas import DataFrame
+
+        if key not in self.summary["details"]:
+            raise MoflowError(lacking)
+        return DataFrame(self.summary["details"][key])
 
     def __repr__(self) -> str:
         return as_text(self.summary)
@@ -90,7 +184,7 @@ class Result:
     def _repr_html_(self) -> str:
         return as_html(self.summary)
 
-# %% ../../nbs/5_front_ends/90_result.ipynb #ea402303
+# %% ../../nbs/5_front_ends/90_result.ipynb #78ad6d62
 def load(path: str | Path, *, models: Models = (), api_base: str | None = None, prices: Prices | None = None) -> Any:
     """The `Result` in a run folder, or the `Flow` in a workflow file."""
     if not Path(path).exists():
@@ -101,4 +195,8 @@ def load(path: str | Path, *, models: Models = (), api_base: str | None = None, 
         if not (summary := store.get("summary")):
             raise MoflowError(f"the run in {path} stopped before its first front: run the same search again to go on")
         summary["spent"] = store.spent
+    if summary["job"] == "reconstruct":
+        from moflow_nb.front_ends.reconstruction import Reconstruction
+
+        return Reconstruction(summary, Path(path), models, api_base, prices or summary["prices"])
     return Result(summary, Path(path), models, api_base, prices or summary["prices"])

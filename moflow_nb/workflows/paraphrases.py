@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REWORD', 'usable_paraphrases', 'with_paraphrases', 'evened']
 
-# %% ../../nbs/2_workflows/46_paraphrases.ipynb #94d2483b
+# %% ../../nbs/2_workflows/46_paraphrases.ipynb #e87958b7
 import json
 import re
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from itertools import cycle, islice
 
 from .examples import Example
 from .ledger import Ledger
+from .models import Refusal
 from .objectives import PARAPHRASES
 from .prompts import Prompt
 
@@ -39,12 +40,15 @@ def usable_paraphrases(text: str, reply: str) -> tuple[str, ...]:
         return ()
     return tuple(each for each in wordings if fixed_parts(each) == fixed_parts(text) and len(each) > len(text) / 3)
 
-# %% ../../nbs/2_workflows/46_paraphrases.ipynb #cd7bda5f
+# %% ../../nbs/2_workflows/46_paraphrases.ipynb #0c197b49
 def with_paraphrases(examples: Sequence[Example], ledger: Ledger, models: Sequence[str], limit: float) -> list[Example]:
     """The examples with paraphrases by the first of `models` that gives usable ones; unchanged if none does."""
 
     def reword(prompt: Prompt, some: Sequence[Example]) -> list[Example]:
-        calls = ledger.fetch([prompt.request(example.input) for example in some], limit)
+        try:
+            calls = ledger.fetch([prompt.request(example.input) for example in some], limit)
+        except Refusal:  # if the set-up is at fault, the search's own first call will say so
+            return list(some)
         return [
             replace(example, paraphrases=usable_paraphrases(example.input, call.reply.text) if call else ())
             for example, call in zip(some, calls, strict=True)
