@@ -4,11 +4,13 @@
 
 # %% auto #0
 __all__ = ['Kind', 'Backup', 'MOST_MIXTURES', 'BACKUPS', 'Rule', 'Node', 'Child', 'scalar', 'optimistic', 'add_outcome',
-           'summing_order', 'expected', 'resolve_rule', 'rule_name', 'reads_only_sets', 'checked_backup']
+           'summing_order', 'expected', 'check_signature', 'resolve_rule', 'rule_name', 'reads_only_sets',
+           'checked_backup']
 
-# %% ../../nbs/1_algorithms/13_hull_backups.ipynb #455b204f
+# %% ../../nbs/1_algorithms/13_hull_backups.ipynb #ec72fdb4
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
+from inspect import signature
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -80,14 +82,23 @@ def expected(
     shares = [children[i].probability * children[i].points for i in summing_order(children)]
     return reduce(lambda total, share: thin(add_outcome(total, share, prune), cap), shares)
 
-# %% ../../nbs/1_algorithms/13_hull_backups.ipynb #fb9981a4
+# %% ../../nbs/1_algorithms/13_hull_backups.ipynb #80c50cae
 BACKUPS: dict[str, Backup] = {"scalar": scalar, "expected": expected, "optimistic": optimistic}
 Rule = TypeVar("Rule", bound=Callable[..., Any])
+
+
+def check_signature(rule: Callable[..., Any], what: str, *arguments: str) -> None:
+    """Refuse a rule that cannot be called with these arguments, before a search has paid for anything."""
+    try:
+        signature(rule).bind(*arguments)
+    except TypeError as error:
+        raise ValueError(f"{what} of ({', '.join(arguments)}); {rule_name(rule)} is not: {error}") from None
 
 
 def resolve_rule(rule: str | Rule, registry: Mapping[str, Rule]) -> Rule:
     """The rule itself, or the one of that name."""
     if callable(rule):
+        check_signature(rule, "a backup or selection is a function", "node", "children", "preference")
         return rule
     if not isinstance(rule, str) or rule not in registry:
         raise ValueError(f"unknown rule {rule!r}: give a function or one of {', '.join(registry)}")

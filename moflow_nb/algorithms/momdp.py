@@ -46,7 +46,7 @@ class MOMDP(Protocol):
 
     def outcomes(self, state: State, action: Action, /) -> Sequence[Outcome]: ...
 
-# %% ../../nbs/1_algorithms/11_momdp.ipynb #550d7481
+# %% ../../nbs/1_algorithms/11_momdp.ipynb #334ec50c
 def as_vector(values: ArrayLike, dimensions: int, what: str) -> Vector:
     """A checked copy of a reward, a bound or an estimate."""
     vector = np.array(values, dtype=float, ndmin=1)
@@ -61,6 +61,10 @@ def checked_outcomes(problem: MOMDP, state: State, action: Action) -> list[tuple
     chances = [float(outcome[0]) for outcome in outcomes]
     if not abs(sum(chances) - 1) < 1e-6 or min(chances) < 0:
         raise ValueError(f"the probabilities of {action} in {state} must be shares that sum to 1; got {chances}")
+    try:
+        hash(tuple(outcome[1] for outcome in outcomes))
+    except TypeError as error:
+        raise ValueError(f"{action} in {state} must lead to hashable states, such as tuples: {error}") from None
     return [(float(p), after, as_vector(reward, dimensions, "a reward")) for p, after, reward in outcomes if p > 0]
 
 

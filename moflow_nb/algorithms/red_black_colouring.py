@@ -14,7 +14,7 @@ import numpy as np
 
 from .pareto import Vector
 
-# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #1d04e385
+# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #bff32076
 class Standing(NamedTuple):
     """What a colouring rule sees of a decision node."""
 
@@ -32,12 +32,13 @@ class Colour(NamedTuple):
     score: float = 0.0
     threshold: float = 0.0
     room: bool = True
+    can_deepen: bool = True  # if not, the node is black whatever its score
 
 
 # The vector holds every node's score, in ascending order. A rule may answer just True (wider) or False (deeper).
 Colouring: TypeAlias = Callable[[Standing, Vector], Colour | bool]
 
-# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #9ef9a14b
+# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #f34a0785
 def quantile(ascending: Vector, share: float) -> float:
     """`np.quantile` for sorted values, in constant time."""
     if not len(ascending):
@@ -57,7 +58,7 @@ def red_black(beta: float = 0.5, *, max_children: int = 16, max_depth: int = 6, 
         score, threshold = node.value * (1 if value_only else maturity), quantile(scores, beta)
         can_deepen = node.children > 0 and not node.only_terminal_children and node.depth + 1 < max_depth
         room = node.children < max_children and node.depth < max_depth
-        return Colour(can_deepen and score >= threshold, score, threshold, room)
+        return Colour(can_deepen and score >= threshold, score, threshold, room, can_deepen)
 
     return red_black
 
@@ -73,7 +74,7 @@ def progressive_widening(k: float = 1.0, exponent: float = 0.5) -> Colouring:
 
     return progressive_widening
 
-# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #c94fe8b8
+# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #efd57188
 def checked_colour(colouring: Colouring, node: Standing, scores: Vector) -> Colour:
     """A rule's answer as a colour of plain values."""
     answer = colouring(node, scores)
@@ -83,4 +84,5 @@ def checked_colour(colouring: Colouring, node: Standing, scores: Vector) -> Colo
         raise ValueError(
             f"a colouring must return True (wider), False (deeper) or a finite Colour, not {answer!r:.200}"
         )
-    return Colour(bool(answer.red), float(answer.score), float(answer.threshold), bool(answer.room))
+    red, score, threshold, room, can_deepen = answer
+    return Colour(bool(red), float(score), float(threshold), bool(room), bool(can_deepen))

@@ -13,10 +13,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from .red_black_colouring import Colour
 
 from .hull_backups import Child, Kind, Node
 from .pareto import Points, Vector, hypervolume
+from .red_black_colouring import Colour
 from .selection import Ball
 
 # %% ../../nbs/1_algorithms/15_trace.ipynb #8b7f0dde
@@ -70,7 +70,7 @@ def set_change(old: Points, new: Points) -> list[Any]:
             return [list(map(list, before - after)), list(map(list, after - before))]
     return [None, rows]
 
-# %% ../../nbs/1_algorithms/15_trace.ipynb #f73956e6
+# %% ../../nbs/1_algorithms/15_trace.ipynb #c532bf17
 class Trace:
     """The events of a search. A question about event `at` is answered as things stood after it; -1 is the latest."""
 
@@ -177,9 +177,10 @@ class Trace:
         kind, edges, taken = self.nodes[node].kind, self.edges(node, at), self._until("visits", node, at)[1]
         seen = sum(edge.probability for edge in edges) if kind == "chance" else 1.0
         children = [
-            Child(self.points(child, at) + (reward or 0), taken.count(child), p / seen) for child, p, reward in edges
+            Child(self.points(child, at) + (reward or 0), taken.count(child) or 1, p / seen)
+            for child, p, reward in edges
         ]
-        return Node(kind, len(taken), self.estimate(node, at)), children
+        return Node(kind, len(taken) or 1, self.estimate(node, at)), children
 
     def choice(self, node: int, at: int = -1) -> Choice | None:
         """The latest selection among the node's children."""

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Propose', 'Evaluate', 'UNNUMBERED', 'Step', 'Decision', 'Branch', 'Chance', 'read_only', 'Tree']
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #9991d292
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #ba6c5a09
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
-from .red_black_colouring import Colouring, Standing, checked_colour
 from numpy.typing import ArrayLike
 
 from moflow_nb.algorithms.hull_backups import (
@@ -20,6 +20,7 @@ from moflow_nb.algorithms.hull_backups import (
     Backup,
     Child,
     Node,
+    check_signature,
     checked_backup,
     reads_only_sets,
     resolve_rule,
@@ -27,10 +28,11 @@ from moflow_nb.algorithms.hull_backups import (
 )
 from .momdp import MOMDP, Action, State, as_vector, check_length, checked_outcomes, draw_index
 from .pareto import Points, Vector, as_preference, draw_preference
+from .red_black_colouring import Colouring, Standing, checked_colour
 from .selection import SELECTIONS, Selection, best_value, checked_terms
 from .trace import Event, Trace, set_change
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #644cd983
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #9f43f528
 Propose: TypeAlias = Callable[[State, Sequence[Action], Vector, np.random.Generator], Action | None]
 Evaluate: TypeAlias = Callable[[State, Vector, np.random.Generator], ArrayLike]
 UNNUMBERED = -1  # a node has no number until its iteration has been evaluated
@@ -52,6 +54,7 @@ class Decision:
     evaluations: int = 0
     full: bool = False  # no action is left to add
     exhausted: bool = False
+    familiar: bool = False  # whatever is left to add lies beyond a place that was also reached in fewer steps
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -76,6 +79,7 @@ class Chance:
     number: int = UNNUMBERED
     visits: int = 0
     exhausted: bool = False
+    familiar: bool = False
     scaled: Points | None = None  # its points as selection sees them
     memory: dict[str, Any] | None = None
 
@@ -96,7 +100,7 @@ def read_only(array: Points) -> Points:
     array.setflags(write=False)
     return array
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #d49e18d1
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #f8edd872
 class Tree:
     """A multi-objective Monte Carlo tree search. Without `evaluate`, each iteration is an episode, all of it kept.
 
@@ -121,8 +125,8 @@ class Tree:
         self.problem, self.rng, self.preferences = problem, rng, preferences
         self.backup, self.selection = resolve_rule(backup, BACKUPS), resolve_rule(selection, SELECTIONS)
         self.colouring, self.propose, self.evaluate, self.noisy = colouring, propose, evaluate, noisy
-        if not (colouring is None or callable(colouring)):
-            raise ValueError(f"a colouring is a function, such as red_black(), not {colouring!r}")
+        if colouring is not None:
+            check_signature(colouring, "a colouring is a function, such as red_black(),", "node", "scores")
         self.dimensions = len(problem.objectives)
         self._low, high = (as_vector(bound, self.dimensions, "a problem's bounds") for bound in problem.bounds)
         if not self.dimensions or (high < self._low).any():
@@ -134,9 +138,10 @@ class Tree:
         self._scores: Vector = np.empty(0)
         self._stale: dict[int, dict[Decision | Chance, None]] = defaultdict(dict)  # by level; each an ordered set
         self._next_census = self.iterations = 0
-        self._size = 1
+        self._size, self._any_familiar = 1, False
         self.root = Decision(problem.start, 0, self._zero, self._nothing, number=0)
         self._layers: dict[int, dict[State, Decision]] = defaultdict(dict, {0: {problem.start: self.root}})
+        self._soonest: dict[State, Decision] = {_place(problem.start): self.root}
         rules = {"backup": self.backup, "selection": self.selection, "colouring": colouring}
         self.trace = Trace()
         self.trace.append(
@@ -180,7 +185,10 @@ class Tree:
             mean = value if leaf.estimate is None else leaf.estimate + (value - leaf.estimate) / leaf.evaluations
             self._set_estimate(leaf, mean, event)
             event["value"] = value.tolist()
-            self._close([self.root, *(node for chance, _, after in steps for node in (chance, after))], event)
+            path: list[Decision | Chance] = [self.root, *(node for step in steps for node in (step[0], step[2]))]
+            self._close(path, event)
+            if self._any_familiar:
+                self._spread_familiarity(path)
             self._back_up(event)
         finally:
             self.trace.append(dict(event))
@@ -207,15 +215,20 @@ class Tree:
             if chance is None:
                 break
             branch = self._draw(chance)
-            after = branch.node or self._layers[node.depth + 1].get(branch.state)
-            if after is None:
-                earned = node.earned if branch.reward is None else node.earned + branch.reward
-                after = Decision(branch.state, node.depth + 1, earned, self._nothing)
-                after.full = self.propose is None and not len(self.problem.actions(after.state))
-            steps.append((chance, branch, after))
+            node = branch.node or self._arrival(chance, branch)
+            steps.append((chance, branch, node))
             check_length(len(steps))
-            node = after
         return steps
+
+    def _arrival(self, chance: Chance, branch: Branch) -> Decision:
+        """The node of an outcome's state: the one that another way here has made, or a new one."""
+        before = chance.parent
+        node = self._layers[before.depth + 1].get(branch.state)
+        if node is None:
+            earned = before.earned if branch.reward is None else before.earned + branch.reward
+            node = Decision(branch.state, before.depth + 1, earned, self._nothing)
+            node.full = self.propose is None and not len(self.problem.actions(node.state))
+        return node
 
     def _choose(self, node: Decision, event: Event) -> Chance | None:
         """Go wider by a new action, or deeper by an old one. None: the node can do neither."""
@@ -228,7 +241,8 @@ class Tree:
             wider = wider and colour.room and not (colour.red and candidates)
         if wider and (action := self._new_action(node)) is not None:
             return self._take(node, action)
-        return self._select(node, candidates or node.children, event) if node.children else None
+        novel = [child for child in candidates if not child.familiar]
+        return self._select(node, novel or candidates or node.children, event) if node.children else None
 
     def _new_action(self, node: Decision) -> Action | None:
         if self.propose is not None:
@@ -289,7 +303,9 @@ class Tree:
         branches: Sequence[Branch] = chance.branches
         if len(branches) == 1:
             return branches[0]
-        branches = [b for b in branches if self.noisy or not (b.node and b.node.exhausted)] or branches
+        if not self.noisy:  # an average is wrong until every outcome has been met
+            unmet = [b for b in branches if b.node is None]
+            branches = unmet or [b for b in branches if b.node and not b.node.exhausted] or branches
         return branches[draw_index([branch.probability for branch in branches], self.rng)]
 
     # Colour
@@ -324,15 +340,8 @@ class Tree:
                 parent.children += (chance,)
                 parent.full = self.propose is None and not self._untried(parent)
                 event["edges"].append([parent.number, chance.number, 1.0, []])
-            if after.number == UNNUMBERED:
-                self._number(after, ["decision", str(after.state), after.depth], event)
-                self._layers[after.depth][after.state] = after
             if branch.node is None:
-                branch.node = after
-                after.parents += (chance,)
-                reward = [] if branch.reward is None else branch.reward.tolist()
-                event["edges"].append([chance.number, after.number, branch.probability, reward])
-                self._mark(chance)
+                self._join(chance, branch, after, event)
             elif "edges" not in event:
                 event["selected"] += 2
             chance.visits += 1
@@ -341,6 +350,31 @@ class Tree:
             event["path"] += [chance.number, after.number]
             if not self._steady:
                 self._mark(parent, chance, after)
+        if self.evaluate is None:
+            for chance, _, _ in steps[:-1]:
+                if len(chance.branches) > 1:
+                    self._join_endings(chance, event)
+
+    def _join(self, chance: Chance, branch: Branch, after: Decision, event: Event) -> None:
+        if after.number == UNNUMBERED:
+            self._number(after, ["decision", str(after.state), after.depth], event)
+            self._layers[after.depth][after.state] = after
+            if self.evaluate is None and not self.noisy and not after.full:
+                self._note_arrival(after)
+        branch.node = after
+        after.parents += (chance,)
+        reward = [] if branch.reward is None else branch.reward.tolist()
+        event["edges"].append([chance.number, after.number, branch.probability, reward])
+        self._mark(chance)
+
+    def _join_endings(self, chance: Chance, event: Event) -> None:
+        """Count the outcomes that would have ended the episode, or a lucky escape would look like a safe road."""
+        for branch in chance.branches:
+            if branch.node is None and (ending := self._arrival(chance, branch)).full and not ending.children:
+                self._join(chance, branch, ending, event)
+                branch.visits, ending.visits = 1, max(ending.visits, 1)
+                self._set_estimate(ending, self._zero, event)
+                self._close([ending], event)
 
     def _number(self, node: Decision | Chance, record: list[Any], event: Event) -> None:
         node.number, self._size = self._size, self._size + 1
@@ -352,17 +386,28 @@ class Tree:
             event["estimates"].append([node.number, estimate.tolist()])
             self._mark(node)
 
-    def _close(self, pending: list[Decision | Chance], event: Event) -> None:
-        """Find which of these nodes, and of those above them, have nothing left to add."""
+    def _note_arrival(self, node: Decision) -> None:
+        """Of two arrivals at one place, the later is familiar."""
+        if (other := self._soonest.setdefault(_place(node.state), node)) is not node:
+            self._soonest[_place(node.state)], later = (node, other) if node.depth < other.depth else (other, node)
+            later.familiar = self._any_familiar = True
+            self._spread_familiarity(later.parents)
+
+    def _spread_familiarity(self, nodes: Sequence[Decision | Chance]) -> None:
+        pending = list(nodes)
         while pending:
             node = pending.pop()
-            if node.exhausted:
-                continue
-            if isinstance(node, Decision):
-                node.exhausted = node.full and all(child.exhausted for child in node.children)
-            else:
-                node.exhausted = all(branch.node and branch.node.exhausted for branch in node.branches)
-            if node.exhausted:
+            if not node.familiar and _all_below(node, lambda child: child.familiar or child.exhausted):
+                node.familiar = True
+                pending += _parents(node)
+
+    def _close(self, nodes: Sequence[Decision | Chance], event: Event) -> None:
+        """Find which of these nodes, and of those above them, have nothing left to add."""
+        pending = list(nodes)
+        while pending:
+            node = pending.pop()
+            if not node.exhausted and _all_below(node, attrgetter("exhausted")):
+                node.exhausted = True
                 event["exhausted"].append([node.number])
                 pending += _parents(node)
 
@@ -398,6 +443,17 @@ class Tree:
             if self._steady and node.estimate is not None and not children:
                 return node.estimate[None], node.number
         return checked_backup(self.backup, view, children, self._preference), None
+
+
+def _place(state: State) -> State:
+    return getattr(state, "observation", state)
+
+
+def _all_below(node: Decision | Chance, holds: Callable[[Decision | Chance], bool]) -> bool:
+    """Whether the node has every child that it can have, and this holds of each."""
+    if isinstance(node, Decision):
+        return node.full and all(map(holds, node.children))
+    return all(branch.node and holds(branch.node) for branch in node.branches)
 
 
 def _parents(node: Decision | Chance) -> Sequence[Decision | Chance]:
