@@ -42,7 +42,7 @@ def duels(merits: Lanes, preferences: Lanes) -> Duels:
     doubt = spread * density + mean * ndtr(mean / spread)
     return Duels(leaders, margins - mean[:, None], doubt, (doubt > NO_DOUBT) * density / (2 * spread))
 
-# %% ../../nbs/3_jobs/54_racing.ipynb #07e3ddbc
+# %% ../../nbs/3_jobs/54_racing.ipynb #503c6c30
 SMALLEST_BATCH = 4
 
 
@@ -105,10 +105,12 @@ def offers(
     for preference, leader in enumerate(leaders):  # a leader is worth as much as its hardest duel
         explained = (margins[:, :, preference] @ centred[leader] / merits.shape[1]) ** 2 / variance[leader]
         worth[leader] += (stakes[:, preference, None] * explained).max(0)
-    costs = np.array([worlds.outcome(workflow, Variant()).cost.mean() + 1e-12 for workflow in workflows])
+    costs = [worlds.outcome(each, Variant()).cost[0].mean() for each in workflows]
     for variants in dict.fromkeys(objective.variants for objective in worlds.objectives):
         wanted = worth[:, [objective.variants == variants for objective in worlds.objectives]].sum(1)
-        shortlist = dict.fromkeys([*np.argsort(-wanted)[:20], *np.argsort(-wanted / costs)[:20], *leaders])
+        shortlist = dict.fromkeys(
+            [*np.argsort(-wanted)[:12], *np.argsort(-wanted / np.add(costs, 1e-12))[:12], *leaders]
+        )
         made = (
             offer(worlds, workflows[place], variants, worth[place], most_usd) for place in shortlist if wanted[place]
         )

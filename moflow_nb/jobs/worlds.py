@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['UNSEEN', 'NOWHERE', 'PASSES', 'INSTANT', 'Imagined', 'Worlds']
 
-# %% ../../nbs/3_jobs/53_worlds.ipynb #3f304667
+# %% ../../nbs/3_jobs/53_worlds.ipynb #29328ec6
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -18,11 +18,12 @@ from .beliefs import CHARACTERS_PER_TOKEN, SOLVED, Beliefs, Kind, typical_cost
 from .skill import EASE, chance
 from ..workflows.control import Lanes, Progress, Replies, Stage, follow, last_stage
 from ..workflows.objectives import Objective, merit, ratio
+from ..workflows.own_objectives import borrowed_places
 from ..workflows.prompts import Prompt
 from ..workflows.replies import Column, ReplyTable, Variant, columns_of
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/3_jobs/53_worlds.ipynb #0bd24b1d
+# %% ../../nbs/3_jobs/53_worlds.ipynb #63661216
 UNSEEN = 16
 NOWHERE, PASSES, INSTANT = np.array(-1), np.array(True), np.array(0, np.float32)
 
@@ -39,14 +40,19 @@ class Worlds:
     """Plausible completions of a reply table. Arrays have a row for each world and a column for each lane."""
 
     def __init__(
-        self, table: ReplyTable, objectives: Sequence[Objective], count: int, rng: np.random.Generator
+        self,
+        table: ReplyTable,
+        objectives: Sequence[Objective],
+        count: int,
+        rng: np.random.Generator,
+        earlier: Mapping[str, Any] | None = None,
     ) -> None:
         self.table, self.objectives, self.rng = table, objectives, rng
         bought = [np.flatnonzero(replies.place >= 0) for replies in table.columns.values()]
         in_play = max(128, *(max(2 * len(rows), rows.max(initial=0) + 1) for rows in bought))
         self.rows = int(min(in_play, len(table.examples)))
         self.shape = (count, self.rows + UNSEEN)
-        self.beliefs = beliefs = Beliefs(table, self.rows, count, rng)
+        self.beliefs = beliefs = Beliefs(table, self.rows, count, rng, earlier)
         odds = beliefs.marks.ease(beliefs.skills, beliefs.shared).cumsum(-1)
         ease = EASE[(odds[..., :-1] < rng.random((count, self.rows, 1))).sum(-1)]
         unseen = rng.standard_normal((count // 2, UNSEEN))
@@ -62,6 +68,7 @@ class Worlds:
         self._tested = any(example.visible_tests for example in table.examples[: self.rows])
         self._habits = {right: self._habit(right) for right in (True, False)}
         self._columns: dict[Column, Imagined] = {}
+        self._leanings: dict[Prompt, Lanes] = {}
         self._done: dict[int, dict[Stage, Progress]] = defaultdict(dict)
 
     def outcome(self, workflow: Workflow, variant: Variant) -> Progress:
@@ -153,6 +160,9 @@ class Worlds:
             novelty = self.rng.gamma(seen, 1 / expected, (self.shape[0], 1)) * bool(self.beliefs.matters(link[0]))
             copies = self._uniform() >= novelty
             luck = np.where(copies, parent.luck, fresh)
+        if link and before:  # a reviewer that is asked again tends to overlook the same things
+            habit = self._leanings.setdefault(column.prompt, luck)
+            luck = np.where(self._uniform() ** 2 > np.divide(*self.beliefs.novelty("sample")), habit, luck)
         right = luck < odds
         usual, common, passing, score = (
             np.where(right, np.asarray(good, kind), np.asarray(bad, kind))
@@ -162,8 +172,13 @@ class Worlds:
         if link:
             answer = np.where(copies & (right == parent.right), parent.replies.answer, answer)
         passes = self._uniform() < passing if self._tested else PASSES
+        reads_text = any(objective.score for objective in self.objectives)
         replies = Replies(
-            NOWHERE, answer, passes, score, *(self._expense(name, column.prompt) for name in ("cost", "seconds"))
+            borrowed_places(self.table, column, self.shape, self.rng) if reads_text else NOWHERE,
+            answer,
+            passes,
+            score,
+            *(self._expense(name, column.prompt) for name in ("cost", "seconds")),
         )
         real = self.table.columns.get(column) if column.after else self.table.column(column)
         if real and len(rows := np.flatnonzero(real.place[: self.rows] >= 0)):
