@@ -17,7 +17,7 @@ LAYERS = ["algorithms", "workflows", "jobs", "views", "lab", "front_ends", "benc
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: str(path.relative_to(ROOT / "nbs").with_suffix("")))
 def test_notebook_runs(notebook):
-    command = [BIN / "nbdev-test", "--path", notebook, "--n-workers", "0"]
+    command = [BIN / "nbdev-test", notebook, "--n-workers", "0"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 

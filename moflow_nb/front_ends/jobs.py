@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Arguments', 'search', 'LiveFront', 'giving_result']
 
-# %% ../../nbs/5_front_ends/93_jobs.ipynb #dd517616
+# %% ../../nbs/5_front_ends/93_jobs.ipynb #5c8ab574
+import inspect
 import sys
 import time
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from ..jobs.runs import Found
 from ..jobs.search import search as search_job
 from ..views.front_plot import as_html
 
-# %% ../../nbs/5_front_ends/93_jobs.ipynb #7c066262
+# %% ../../nbs/5_front_ends/93_jobs.ipynb #a2dc54a6
 Arguments = ParamSpec("Arguments")
 
 
@@ -44,13 +45,14 @@ def giving_result(job: Callable[Arguments, Any]) -> Callable[Arguments, Result]:
 
     @wraps(job)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Any:
+        asked = inspect.signature(job).bind(*arguments, **options).arguments
         in_notebook = "ipykernel" in sys.modules and options.get("progress", True) and "watch" not in options
         if live := LiveFront() if in_notebook else None:
             options["watch"] = live
         found = job(*arguments, **options)
         if live:
             live.clear()
-        return Result(*found) if isinstance(found, Found) else found
+        return Result(*found, asked=asked) if isinstance(found, Found) else found
 
     return run
 

@@ -1,0 +1,100 @@
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import moflow_nb as mf
+from moflow_nb.workflows.examples import split
+from moflow_nb.workflows.models import Reply
+
+QUIET = {"objectives": ["accuracy", "cost"], "progress": False}
+SUMS = [{"input": f"Question {number}", "target": str(number)} for number in range(200)]
+
+
+@dataclass
+class Guesser:
+    """Right on a share of the questions. A role raises that share by `gain`; a new sample is new luck if `fickle`."""
+
+    name: str
+    accuracy: float
+    price: mf.Price
+    gain: float = 0.0
+    fickle: bool = False
+    max_tokens, timed, instant = 100, False, True
+
+    def __post_init__(self):
+        self.asked = set()
+
+    def accepts(self, request):
+        return request.messages[-1][1].startswith("Question")
+
+    def __call__(self, request):
+        self.asked.add(request)
+        number, role = int(request.messages[-1][1].split()[1]), request.messages[0][0] == "system"
+        draw = [request.sample, sum(len(text) for _, text in request.messages)] if self.fickle else []
+        luck = np.random.default_rng([int(100 * self.accuracy), number, *draw]).random()
+        answer = number if luck < self.accuracy + self.gain * role else f"-{self.name}"
+        working = "I read the question twice, and then I work it out with care. " * (3 if role and self.gain else 1)
+        return Reply(f"{working}Answer: {answer}", 20, len(working) // 4)
+
+
+def guessers(**traits):
+    ladder = {"a": (0.45, 1), "b": (0.6, 2), "c": (0.4, 10), "d": (0.9, 30)}
+    return [Guesser(name, accuracy, mf.Price(usd, usd), **traits) for name, (accuracy, usd) in ladder.items()]
+
+
+@pytest.mark.parametrize("fickle", [False, True])
+def test_roles_that_change_nothing_get_little_money_and_no_place_on_the_front(tmp_path, fickle):
+    models = guessers(fickle=fickle)
+    result = mf.search(SUMS, models, 0.1, run=tmp_path, holdout=0, **QUIET)
+    spent = Counter()
+    for model in models:
+        for request in model.asked:
+            spent[len(request.messages) > 1 and "reply" not in request.messages[-1][1].lower()] += model.price[0]
+    assert spent[True] < 0.1 * spent.total()
+    first_steps = [result[place].workflow.steps[0] for place in range(len(result.front))]
+    assert not any(step.role or step.examples for step in first_steps)
+    assert "d" in {step.model for step in result.pick(accuracy=1).workflow.steps}
+    assert str(result.pick(cost=1)) == "a"
+
+
+def test_a_role_that_helps_is_found(tmp_path):
+    result = mf.search(SUMS, guessers(gain=0.35)[:2], 0.03, run=tmp_path, **QUIET)
+    flow = result.pick(accuracy=0.8, cost=0.2)
+    assert any(step.role for step in flow.workflow.steps)
+    assert flow.held_out["accuracy"] > 0.75
+
+
+def test_the_search_stops_once_no_winner_is_in_doubt(tmp_path):
+    models = [Guesser("good and cheap", 1.0, mf.Price(1, 1)), Guesser("poor and dear", 0.2, mf.Price(50, 50))]
+    result = mf.search(SUMS, models, 100, run=tmp_path, **QUIET)
+    assert [entry["label"] for entry in result.front] == ["good and cheap"]
+    assert len(models[1].asked) < 30
+
+
+def test_a_new_backup_rule_changes_which_workflows_are_tried(tmp_path):
+    def gloomy(node, children, preference):
+        own = [] if node.estimate is None else [node.estimate[None]]
+        return np.vstack(own + [child.points for child in children]).min(axis=0, keepdims=True)
+
+    def tried(name, **rules):
+        result = mf.search(SUMS, guessers(), 0.02, run=tmp_path / name, **QUIET, **rules)
+        return {node.label for node in result.trace.nodes if node.kind == "decision"}
+
+    usual = tried("usual")
+    assert usual == tried("again")
+    assert usual != tried("gloomy", backup=gloomy)
+
+
+def test_replaying_the_picks_on_the_held_out_questions_gives_the_figures_reported(shared_data, tmp_path):
+    examples, models, grader = mf.read_recording(shared_data / "cruxeval")
+    result = mf.search(examples, models, 2.0, grader=grader, run=tmp_path, seed=3, **QUIET)
+    _, held_out = split(examples, 0.3, np.random.default_rng(3))
+    assert result.spent <= 2.0 and len(result.front) > 3
+    for weight in np.linspace(0, 1, 11):
+        flow = result.pick(accuracy=weight, cost=1 - weight)
+        rows = held_out[: flow.entry["held_out_examples"]["accuracy"]]
+        runs = flow.map(rows)
+        scores = grader.grade([(row, run.output) for row, run in zip(rows, runs, strict=True)])
+        assert flow.held_out == pytest.approx({"accuracy": np.mean(scores), "cost": np.mean([r.cost for r in runs])})
