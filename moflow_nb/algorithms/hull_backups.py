@@ -82,7 +82,7 @@ def expected(
     shares = [children[i].probability * children[i].points for i in summing_order(children)]
     return reduce(lambda total, share: thin(add_outcome(total, share, prune), cap), shares)
 
-# %% ../../nbs/1_algorithms/13_hull_backups.ipynb #80c50cae
+# %% ../../nbs/1_algorithms/13_hull_backups.ipynb #365a019e
 BACKUPS: dict[str, Backup] = {"scalar": scalar, "expected": expected, "optimistic": optimistic}
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
@@ -107,7 +107,9 @@ def resolve_rule(rule: str | Rule, registry: Mapping[str, Rule]) -> Rule:
 
 def rule_name(rule: Callable[..., Any]) -> str:
     """A rule's name, for messages and pictures."""
-    return rule_name(rule.func) if isinstance(rule, partial) else getattr(rule, "__name__", type(rule).__name__)
+    if isinstance(rule, partial):
+        return rule_name(rule.func)
+    return str(getattr(rule, "__name__", type(rule).__name__)).lstrip("_")
 
 
 def reads_only_sets(backup: Backup) -> bool:

@@ -26,7 +26,7 @@ def as_points(points: ArrayLike) -> Points:
         raise ValueError(f"points must be rows of finite numbers, not {np.array2string(matrix, threshold=12)}")
     return matrix
 
-# %% ../../nbs/1_algorithms/10_pareto.ipynb #4911f624
+# %% ../../nbs/1_algorithms/10_pareto.ipynb #6ca21c92
 def undominated(points: ArrayLike) -> NDArray[np.bool_]:
     """Which points no other point beats. Equal points do not beat each other."""
     import moocore
@@ -39,8 +39,8 @@ def pareto_set(points: ArrayLike) -> Points:
     import moocore
 
     matrix = as_points(points)
-    kept: Points = matrix[moocore.is_nondominated(-matrix)]
-    return kept[np.lexsort(kept.T[::-1])]
+    kept = matrix.compress(moocore.is_nondominated(-matrix), axis=0)
+    return kept.take(np.lexsort(kept.T[::-1]), axis=0)
 
 # %% ../../nbs/1_algorithms/10_pareto.ipynb #282b384f
 def unit_scaled(points: Points) -> Points:

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['Event', 'PHASES', 'TOPICS', 'TraceNode', 'Edge', 'Choice', 'Frame', 'set_change', 'Trace']
 
-# %% ../../nbs/1_algorithms/15_trace.ipynb #61a8a700
+# %% ../../nbs/1_algorithms/15_trace.ipynb #f4b63e7e
 import marshal
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from struct import Struct
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -60,15 +61,16 @@ class Frame(NamedTuple):
     estimates_at: int
     sets_at: int
 
-# %% ../../nbs/1_algorithms/15_trace.ipynb #f6391ee8
+# %% ../../nbs/1_algorithms/15_trace.ipynb #0f083a0f
 def set_change(old: Points, new: Points) -> list[Any]:
     """`[dropped, added]` points; or `[None, every point]` where that is as short."""
-    rows = new.tolist()
-    if len(old) > 2:
-        before, after = set(map(tuple, old.tolist())), set(map(tuple, rows))
-        if len(before ^ after) < len(rows):
-            return [list(map(list, before - after)), list(map(list, after - before))]
-    return [None, rows]
+    if len(new) > 8:
+        row = Struct(f"{new.shape[1]}d")  # rows compare much faster as bytes
+        before, after = (set(np.frombuffer(points.tobytes(), f"V{row.size}").tolist()) for points in (old, new))
+        dropped, added = before - after, after - before
+        if len(dropped) + len(added) < len(new):
+            return [[list(row.unpack(point)) for point in sorted(points)] for points in (dropped, added)]
+    return [None, new.tolist()]
 
 # %% ../../nbs/1_algorithms/15_trace.ipynb #c532bf17
 class Trace:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Propose', 'Evaluate', 'UNNUMBERED', 'Step', 'Decision', 'Branch', 'Chance', 'read_only', 'Tree']
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #ba6c5a09
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #251efa63
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,6 @@ from moflow_nb.algorithms.hull_backups import (
     Backup,
     Child,
     Node,
-    check_signature,
     checked_backup,
     reads_only_sets,
     resolve_rule,
@@ -28,11 +27,11 @@ from moflow_nb.algorithms.hull_backups import (
 )
 from .momdp import MOMDP, Action, State, as_vector, check_length, checked_outcomes, draw_index
 from .pareto import Points, Vector, as_preference, draw_preference
-from .red_black_colouring import Colouring, Standing, checked_colour
+from .red_black_colouring import Colouring, Standing, checked_colour, resolve_colouring
 from .selection import SELECTIONS, Selection, best_value, checked_terms
 from .trace import Event, Trace, set_change
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #9f43f528
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #1a8e3944
 Propose: TypeAlias = Callable[[State, Sequence[Action], Vector, np.random.Generator], Action | None]
 Evaluate: TypeAlias = Callable[[State, Vector, np.random.Generator], ArrayLike]
 UNNUMBERED = -1  # a node has no number until its iteration has been evaluated
@@ -55,6 +54,10 @@ class Decision:
     full: bool = False  # no action is left to add
     exhausted: bool = False
     familiar: bool = False  # whatever is left to add lies beyond a place that was also reached in fewer steps
+
+    @property
+    def level(self) -> int:
+        return 2 * self.depth
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -83,6 +86,14 @@ class Chance:
     scaled: Points | None = None  # its points as selection sees them
     memory: dict[str, Any] | None = None
 
+    @property
+    def level(self) -> int:
+        return 2 * self.parent.depth + 1
+
+    @property
+    def parents(self) -> tuple[Decision]:
+        return (self.parent,)
+
     def seen(self) -> list[Child]:
         """The outcomes that have happened, which share the probability of those that have not."""
         known = [(branch, branch.node.points) for branch in self.branches if branch.node]
@@ -100,7 +111,7 @@ def read_only(array: Points) -> Points:
     array.setflags(write=False)
     return array
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #f8edd872
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #36db3e6a
 class Tree:
     """A multi-objective Monte Carlo tree search. Without `evaluate`, each iteration is an episode, all of it kept.
 
@@ -124,9 +135,8 @@ class Tree:
     ) -> None:
         self.problem, self.rng, self.preferences = problem, rng, preferences
         self.backup, self.selection = resolve_rule(backup, BACKUPS), resolve_rule(selection, SELECTIONS)
-        self.colouring, self.propose, self.evaluate, self.noisy = colouring, propose, evaluate, noisy
-        if colouring is not None:
-            check_signature(colouring, "a colouring is a function, such as red_black(),", "node", "scores")
+        self.colouring = None if colouring is None else resolve_colouring(colouring)
+        self.propose, self.evaluate, self.noisy = propose, evaluate, noisy
         self.dimensions = len(problem.objectives)
         self._low, high = (as_vector(bound, self.dimensions, "a problem's bounds") for bound in problem.bounds)
         if not self.dimensions or (high < self._low).any():
@@ -241,7 +251,7 @@ class Tree:
             wider = wider and colour.room and not (colour.red and candidates)
         if wider and (action := self._new_action(node)) is not None:
             return self._take(node, action)
-        novel = [child for child in candidates if not child.familiar]
+        novel = self._any_familiar and [child for child in candidates if not child.familiar]
         return self._select(node, novel or candidates or node.children, event) if node.children else None
 
     def _new_action(self, node: Decision) -> Action | None:
@@ -399,7 +409,7 @@ class Tree:
             node = pending.pop()
             if not node.familiar and _all_below(node, lambda child: child.familiar or child.exhausted):
                 node.familiar = True
-                pending += _parents(node)
+                pending += node.parents
 
     def _close(self, nodes: Sequence[Decision | Chance], event: Event) -> None:
         """Find which of these nodes, and of those above them, have nothing left to add."""
@@ -409,19 +419,19 @@ class Tree:
             if not node.exhausted and _all_below(node, attrgetter("exhausted")):
                 node.exhausted = True
                 event["exhausted"].append([node.number])
-                pending += _parents(node)
+                pending += node.parents
 
     def _mark(self, *nodes: Decision | Chance) -> None:
         for node in nodes:
-            self._stale[2 * node.depth if isinstance(node, Decision) else 2 * node.parent.depth + 1][node] = None
+            self._stale[node.level][node] = None
 
     def _back_up(self, event: Event) -> None:
         """Redo the stale sets, deepest first. A set that changes makes every parent's stale."""
         for level in range(max(self._stale, default=0), -1, -1):
             for node in self._stale.get(level, ()):
                 points, source = self._new_set(node)
-                if points.tobytes() != node.points.tobytes():
-                    self._mark(*_parents(node))
+                if len(points) != len(node.points) or points.tobytes() != node.points.tobytes():
+                    self._mark(*node.parents)
                     change = set_change(node.points, points) if source is None else [source]
                     event["sets"].append([node.number, *change])
                     node.points = points
@@ -432,16 +442,19 @@ class Tree:
     def _new_set(self, node: Decision | Chance) -> tuple[Points, int | None]:
         """A node's set; and the node whose set, or own estimate, it merely repeats, which keeps the trace short."""
         if isinstance(node, Chance):
-            view, children, only = Node("chance", node.visits), node.seen(), node.branches[0].node
-            if self._steady and only and len(node.branches) == 1:
-                return children[0].points, only.number if children[0].points is only.points else None
+            if self._steady and len(node.branches) == 1 and (only := node.branches[0].node):
+                reward = node.branches[0].reward
+                return (only.points, only.number) if reward is None else (read_only(only.points + reward), None)
+            view, children = Node("chance", node.visits), node.seen()
         else:
+            if self._steady and node.estimate is None and len(node.children) == 1:
+                return node.children[0].points, None
+            if self._steady and node.estimate is not None and not node.children:
+                return node.estimate[None], node.number
             view = Node("decision", node.visits, node.estimate)
             children = [Child(child.points, child.visits) for child in node.children]
-            if self._steady and node.estimate is None and len(children) == 1:
-                return children[0].points, None
-            if self._steady and node.estimate is not None and not children:
-                return node.estimate[None], node.number
+        if self._steady:  # a built-in rule needs no checking
+            return read_only(self.backup(view, children, self._preference)), None
         return checked_backup(self.backup, view, children, self._preference), None
 
 
@@ -454,7 +467,3 @@ def _all_below(node: Decision | Chance, holds: Callable[[Decision | Chance], boo
     if isinstance(node, Decision):
         return node.full and all(map(holds, node.children))
     return all(branch.node and holds(branch.node) for branch in node.branches)
-
-
-def _parents(node: Decision | Chance) -> Sequence[Decision | Chance]:
-    return node.parents if isinstance(node, Decision) else (node.parent,)
