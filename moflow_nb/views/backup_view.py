@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_POINTS', 'candidates', 'draw_backup', 'node_menu', 'backup_view']
 
-# %% ../../nbs/4_views/85_backup_view.ipynb #edce8ed7
+# %% ../../nbs/4_views/85_backup_view.ipynb #5d23fa3b
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,10 +15,10 @@ import numpy as np
 from ..algorithms.hull_backups import Child, Node, expected, optimistic, summing_order
 from ..algorithms.pareto import Points, Prune, convex_coverage_set, minkowski_sum, pareto_set, thin
 from ..algorithms.trace import Trace
-from .front_plot import literal
-from .inspector import Units, counted
+from .front_plot import BLUE, GREY, literal
+from .inspector import Units, counted, name_of
 from .stepper import pair_menu, step_slider
-from .view import BLUE, GREY, WIDTH, Picture, View, as_svg, clipped, labelled, panels, safe
+from .view import WIDTH, Picture, View, as_svg, clipped, labelled, panels, safe
 
 # %% ../../nbs/4_views/85_backup_view.ipynb #3f7cb02a
 MOST_POINTS = 30  # of a set that goes into a sum
@@ -33,11 +33,11 @@ def candidates(node: Node, children: Sequence[Child], average: bool) -> Points:
         total = minkowski_sum(total if len(total) <= MOST_POINTS else thin(pareto_set(total), MOST_POINTS), share)
     return total
 
-# %% ../../nbs/4_views/85_backup_view.ipynb #a6cd01a9
+# %% ../../nbs/4_views/85_backup_view.ipynb #cc9895e1
 def draw_backup(trace: Trace, at: int, node: int, prune: Prune, pair: tuple[int, int]) -> Picture:
     """The children's sets, what each built-in rule makes of them, and the search's own result under another rule."""
     (seen, children), edges, made = trace.backup_inputs(node, at), trace.edges(node, at), trace.nodes[node]
-    title = f"<b>#{node} {safe(made.label, 120)}</b>, a {made.kind} node."
+    title = f"<b>{safe(name_of(trace, node, 120))}</b>, a {made.kind} node."
     if not children:
         return Picture(f"<p>{title} It has no children at step {at}.</p>")
     if seen.kind == "chance" and max(len(child.points) for child in children) > MOST_POINTS:
@@ -52,9 +52,7 @@ def draw_backup(trace: Trace, at: int, node: int, prune: Prune, pair: tuple[int,
 
     for edge, child, marker, colour in zip(edges, children, "^sDv", ["C1", "C2", "C4", "C9"], strict=False):
         share = f" (p = {child.probability:.2g})" * (seen.kind == "chance")
-        scatter(
-            inputs, child.points, marker, colour, clipped(f"#{edge.child} {trace.nodes[edge.child].label}", 22) + share
-        )
+        scatter(inputs, child.points, marker, colour, name_of(trace, edge.child, 18 if share else 26) + share)
     if len(children) > 4:
         scatter(inputs, np.vstack([child.points for child in children[4:]]), ".", GREY, f"{len(children) - 4} more")
     if seen.estimate is not None:
@@ -76,7 +74,9 @@ def draw_backup(trace: Trace, at: int, node: int, prune: Prune, pair: tuple[int,
         axes.margins(0.08)
         Units(trace).label(axes, pair, most=3)
         axes.set_title(name, y=1.34, loc="left", fontsize=11, weight="bold")
-        axes.legend(loc="upper left", bbox_to_anchor=(0, 1.35), frameon=False, labelspacing=0.1, borderpad=0)
+        axes.legend(
+            handletextpad=0, loc="upper left", bbox_to_anchor=(0, 1.35), frameon=False, labelspacing=0.1, borderpad=0
+        )
     told = {
         "chance": "Expected averages over its outcomes. Optimistic keeps the lucky ones, as if luck could be chosen.",
         "decision": "A decision is ours to make, so both rules keep the best of the union.",
@@ -87,7 +87,7 @@ def draw_backup(trace: Trace, at: int, node: int, prune: Prune, pair: tuple[int,
 
 def node_menu(trace: Trace, nodes: Sequence[int]) -> Any:
     """A choice among nodes, the first of them chosen."""
-    options = [(clipped(f"#{n} {trace.nodes[n].kind}: {trace.nodes[n].label}", 60), n) for n in dict.fromkeys(nodes)]
+    options = [(f"{trace.nodes[n].kind} {name_of(trace, n)}", n) for n in dict.fromkeys(nodes)]
     return ipywidgets.Dropdown(options=options, layout={"width": "260px"})
 
 

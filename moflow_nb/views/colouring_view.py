@@ -5,39 +5,42 @@
 # %% auto #0
 __all__ = ['recoloured', 'beta_of', 'colouring_view']
 
-# %% ../../nbs/4_views/86_colouring_view.ipynb #5cb02465
+# %% ../../nbs/4_views/86_colouring_view.ipynb #c14682b3
 import ipywidgets
 import numpy as np
 
 from ..algorithms.red_black_colouring import Colour, quantile
 from ..algorithms.trace import Trace
+from .front_plot import BLUE, GREY, RED
 from .stepper import step_slider
 from .tree_picture import TreePicture
-from .view import BLUE, GREY, RED, WIDTH, Picture, View, as_svg, labelled, moved, panels
+from .view import WIDTH, Picture, View, as_svg, labelled, moved, panels
 
-# %% ../../nbs/4_views/86_colouring_view.ipynb #861d3e9a
+# %% ../../nbs/4_views/86_colouring_view.ipynb #2f6b70f9
 def recoloured(colours: dict[int, Colour], beta: float) -> dict[int, Colour]:
     """The same scores against another quantile."""
     threshold = quantile(np.sort([colour.score for colour in colours.values()]), beta)
     return {n: c._replace(red=c.can_deepen and c.score >= threshold, threshold=threshold) for n, c in colours.items()}
 
 
-def beta_of(trace: Trace) -> float:
-    """The quantile, in hundredths, that best explains the search's thresholds. A tie goes toward 0.5."""
+def beta_of(trace: Trace) -> float | None:
+    """The quantile, in hundredths, that best explains the search's thresholds; None if they are not quantiles."""
     betas = np.array(sorted(range(101), key=lambda beta: abs(beta - 50))) / 100
     censuses = [np.array(census, float) for at in range(len(trace)) if (census := trace[at].get("census"))]
     misses = sum(abs(np.quantile(census[:, 2], betas) - census[0, 3]) for census in censuses[-20:])
-    return float(betas[np.round(misses, 9).argmin()])
+    beta = float(betas[np.round(misses, 9).argmin()])
+    near = ((np.quantile(each[:, 2], np.clip([beta - 0.01, beta + 0.01], 0, 1)), each[0, 3]) for each in censuses)
+    return beta if all(low - 1e-9 <= threshold <= high + 1e-9 for (low, high), threshold in near) else None
 
-# %% ../../nbs/4_views/86_colouring_view.ipynb #66e731fc
+# %% ../../nbs/4_views/86_colouring_view.ipynb #10baf253
 def colouring_view(trace: Trace) -> View:
     """The colours that steered each step, and what they would be at another β."""
-    if not trace[0]["rules"]["colouring"] or not trace.colours():
+    if not trace.colours():
         raise ValueError("this search coloured no nodes: run it with colouring=red_black()")
     tree, own_beta = TreePicture(trace), beta_of(trace)
 
     def draw(at: int, beta: float) -> Picture:
-        actual = np.isclose(beta, own_beta)
+        actual = own_beta is None or np.isclose(beta, own_beta)
         colours = trace.colours(at) if actual else recoloured(trace.colours(at), beta)
         if not colours:
             return Picture("<p>No node has been coloured yet.</p>")
@@ -60,11 +63,14 @@ def colouring_view(trace: Trace) -> View:
         told = "As the search coloured them" if actual else f"If β were {beta:.2f}, on the same tree"
         above = f"<p><b>{told}: {reds:,} red, {len(colours) - reds:,} black.</b> "
         above += f"The thick line is the way down at step {at}. "
-        above += "A node with nowhere deeper to go is black whatever its score.</p>"
-        drawn = tree.draw(trace.frame(at, "select"), at - 1, shapes=shapes) + moved(as_svg(figure), 0, tree.height - 10)
-        return Picture(above, drawn, tree.height + 190)
+        above += "A node with nowhere deeper to go is black whatever its score. "
+        above += "A black node with no room for another child also sends the search deeper.</p>"
+        drawn = tree.draw(trace.frame(at, "select"), at - 1, shapes=shapes) + moved(as_svg(figure), 0, tree.height + 6)
+        return Picture(above, drawn, tree.height + 206)
 
     slider = step_slider(len(trace))
-    beta = ipywidgets.FloatSlider(own_beta, min=0, max=1, step=0.01, continuous_update=False)
+    beta = ipywidgets.FloatSlider(own_beta or 0, min=0, max=1, step=0.01, continuous_update=False)
     slider.continuous_update = False
-    return View(draw, [[labelled("step", slider), labelled("β", beta)]], at=slider, beta=beta)
+    return View(
+        draw, [[labelled("step", slider)] + [labelled("β", beta)] * (own_beta is not None)], at=slider, beta=beta
+    )

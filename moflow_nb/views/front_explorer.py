@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['diagram', 'draw_objectives', 'winners', 'draw_map', 'draw_pick', 'save_new', 'front_explorer']
 
-# %% ../../nbs/4_views/88_front_explorer.ipynb #bb47c934
+# %% ../../nbs/4_views/88_front_explorer.ipynb #ca3b02ab
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,26 +17,13 @@ from scipy.spatial import ConvexHull
 
 from ..algorithms.pareto import Points, Vector
 from ..jobs.lookup import Entry, Front, Summary, figure
-from .front_plot import footnotes, literal
-from moflow_nb.views.view import (
-    BLUE,
-    GREY,
-    ORANGE,
-    WIDTH,
-    Picture,
-    View,
-    as_svg,
-    clipped,
-    labelled,
-    panels,
-    safe,
-    table,
-)
+from .front_plot import BLUE, GREY, ORANGE, footnotes, literal
+from .view import WIDTH, Picture, View, as_svg, clipped, labelled, panels, safe, table
 from ..workflows.checks import MoflowError
 from ..workflows.objectives import LOG_SCALES, merit, shown
 from ..workflows.workflow import Step, Workflow, from_plain, to_yaml
 
-# %% ../../nbs/4_views/88_front_explorer.ipynb #f63c5b10
+# %% ../../nbs/4_views/88_front_explorer.ipynb #2d5a9564
 def diagram(workflow: Workflow) -> str:
     """A workflow in HTML, which wraps when it is long."""
 
@@ -46,17 +33,17 @@ def diagram(workflow: Workflow) -> str:
         style = f"border:1.5px solid {BLUE};border-radius:6px;padding:2px 8px;margin:2px;max-width:210px"
         return f"<div style='{style}' title='{safe(step.role)}'>{name}<br><small>{safe(manner, 70)}</small></div>"
 
-    parts = ["<div>input</div>"]
+    parts, row = ["<div>input</div>"], "display:flex;align-items:center;gap:0 8px;text-align:center"
     for place, (head, *voters) in enumerate(workflow.groups):
         when = {"always": "", "otherwise": "otherwise"}.get(head.when, f"if {head.when}")
         sees = {"task": "afresh", "previous": "reads it", "all": "reads all"}[head.sees] if place else ""
         notes = ["vote"] * bool(voters or head.samples > 1) + [f"up to {head.repeat} times"] * (head.repeat > 1)
-        parts.append(f"<div><small>{when}</small><br>⟶<br><small>{sees}&nbsp;</small></div>")
-        parts.append(f"<div>{''.join(map(box, [head, *voters]))}<small>{', '.join(notes)}</small></div>")
-    style = "display:flex;flex-wrap:wrap;align-items:center;gap:8px;text-align:center;min-height:72px"
-    return f"<div style='{style}'>{''.join(parts)}<div>⟶</div><div>output</div></div>"
+        arrow = f"<div><small>{when}</small><br>⟶<br><small>{sees}&nbsp;</small></div>"
+        boxes = f"<div>{''.join(map(box, [head, *voters]))}<small>{', '.join(notes)}</small></div>"
+        parts.append(f"<div style='{row}'>{arrow}{boxes}</div>")
+    return f"<div style='{row};flex-wrap:wrap;min-height:72px'>{''.join(parts)}<div>⟶ output</div></div>"
 
-# %% ../../nbs/4_views/88_front_explorer.ipynb #e5c0be61
+# %% ../../nbs/4_views/88_front_explorer.ipynb #712343e7
 def draw_objectives(axes: Axes, front: Front, picked: int) -> None:
     """Parallel axes, each from the worst figure to the best, with the pick's held-out intervals."""
     entry, heights = front.entries[picked], []
@@ -91,8 +78,8 @@ def draw_map(axes: Axes, front: Front, allowed: Any, weights: Vector, other: int
     (grid, best), flat = winners(front, allowed, weights, other), len(weights) == 2
     for winner in np.unique(best):
         cells = grid[best == winner]
-        corners = (cells[:, None] + 0.005 * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])).reshape(-1, 2)
-        axes.fill(*corners[ConvexHull(corners).vertices].T, facecolor=(f"C{winner % 10}", 0.35), edgecolor=GREY)
+        corners = (cells[:, None] + 0.002 * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])).reshape(-1, 2)
+        axes.fill(*corners[ConvexHull(corners).vertices].T, facecolor=(f"C{winner % 10}", 0.35), edgecolor=GREY, lw=0.5)
         if len(cells) > 0.006 * len(grid):
             x, y = cells.mean(axis=0)
             axes.text(
@@ -105,7 +92,7 @@ def draw_map(axes: Axes, front: Front, allowed: Any, weights: Vector, other: int
     axes.set(yticks=[]) if flat else axes.set(ylabel=f"share on {second}")
     axes.set_title("Which workflow wins, by its number (★ your weights)", fontsize=10)
 
-# %% ../../nbs/4_views/88_front_explorer.ipynb #db735a94
+# %% ../../nbs/4_views/88_front_explorer.ipynb #08203b03
 def draw_pick(
     front: Front, weights: Mapping[str, float], limits: Mapping[str, float], other: int
 ) -> tuple[Entry, Picture]:
@@ -153,12 +140,13 @@ def front_explorer(summary: Summary) -> View:
         rows.append(
             [labelled(f"weight of {name}", weight), labelled("at most" if name in LOG_SCALES else "at least", limit)]
         )
-        rows[-1][0].children[0].layout.width, rows[-1][1].children[0].layout.width = "150px", "50px"
+        rows[-1][0].children[0].layout.width, rows[-1][1].children[0].layout.width = "160px", "60px"
     others = [(name, n) for n, name in enumerate(front.names) if n] or [("", 0)]
     menu, path = ipywidgets.Dropdown(options=others, layout={"width": "130px"}), ipywidgets.Text("flow.yaml")
     save, status = ipywidgets.Button(description="Save the pick"), ipywidgets.HTML()
     rows.append([labelled("map against", menu)] * (len(others) > 1) + [labelled("file", path), save, status])
-    notes, picks = f"<p><small>{'<br>'.join(map(safe, footnotes(summary)))}</small></p>", []
+    notes = "<br>".join(map(safe, footnotes({**summary, "baselines": []})))
+    picks: list[Entry] = []
 
     def draw(other: int, **now: Any) -> Picture:
         weights = {name: round(now[f"weight{n}"], 2) for n, name in enumerate(front.names)}
@@ -170,7 +158,7 @@ def front_explorer(summary: Summary) -> View:
             save.disabled = True
             return Picture(f"<p><b>No pick:</b> {safe(str(error))}.</p>")
         picks[:], save.disabled = [entry], False
-        return picture._replace(below=picture.below + notes)
+        return picture._replace(below=f"{picture.below}<small>{notes}</small>")
 
     save.on_click(lambda _: setattr(status, "value", safe(save_new(picks[0], path.value))))
     return View(draw, rows, other=menu, **controls)

@@ -6,7 +6,7 @@
 __all__ = ['PLOTS', 'ever_on_the_front', 'Plots', 'Scene', 'step_slider', 'pair_menu', 'stepping', 'stepper', 'parting',
            'side_by_side']
 
-# %% ../../nbs/4_views/84_stepper.ipynb #85af239f
+# %% ../../nbs/4_views/84_stepper.ipynb #ec774f3f
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import accumulate
@@ -17,9 +17,10 @@ import numpy as np
 
 from ..algorithms.pareto import Points
 from ..algorithms.trace import PHASES, Trace
+from .front_plot import BLUE, GREY, ORANGE
 from .inspector import Units, counted, inspector, return_of, sentence
 from .tree_picture import TreePicture
-from .view import BLUE, GREY, ORANGE, WIDTH, Picture, View, as_svg, labelled, moved, panels, safe, text
+from .view import WIDTH, Picture, View, as_svg, labelled, moved, panels, safe, text
 
 # %% ../../nbs/4_views/84_stepper.ipynb #2a78ccfe
 PLOTS = 180  # pixels high
@@ -74,7 +75,7 @@ class Plots:
         )
         return self.backdrop + "".join(parts) + titles
 
-# %% ../../nbs/4_views/84_stepper.ipynb #9e01b9b4
+# %% ../../nbs/4_views/84_stepper.ipynb #ad118d02
 class Scene:
     """The tree, the plots, the sentence and the inspector. A rival's curve is dashed, and shares the axes."""
 
@@ -89,7 +90,7 @@ class Scene:
         bar = f"<span style='display:inline-block;height:9px;background:{BLUE};width:{{:.0f}}px'></span>".format
         weights = zip(self.trace.objectives, event.get("preference", ()), strict=False)
         drawn = " &ensp;".join(
-            f"{safe(name, 20)}&nbsp;{weight:.2f}&nbsp;{bar(60 * weight)}" for name, weight in weights
+            f"{safe(name, 20)}:&nbsp;{weight:.2f}&nbsp;{bar(60 * weight)}" for name, weight in weights
         )
         told = f"<b>{title}, {phase}.</b> {safe(sentence(self.trace, at, phase))}"
         return f"<p style='margin:4px 0;min-height:4.2em'>{told}<br>{drawn and 'Drawn preference: '}{drawn}</p>"
@@ -100,12 +101,12 @@ class Scene:
         shapes = tree + moved(self.plots(pair).draw(self.trace, at, phase), 0, top)
         return Picture(self.caption(at, phase), shapes, top + PLOTS, inspector(self.trace, node, at, phase))
 
-# %% ../../nbs/4_views/84_stepper.ipynb #da5ff001
+# %% ../../nbs/4_views/84_stepper.ipynb #e84664b2
 def step_slider(count: int, at: int = -1) -> Any:
     """A slider over the events of a trace."""
     if not -count <= at < count:
         raise ValueError(f"there is no step {at}: the trace has steps 0 to {count - 1}")
-    return ipywidgets.IntSlider(at % count, 0, count - 1, layout={"width": "320px"})
+    return ipywidgets.IntSlider(at % count, 0, count - 1, layout={"width": "270px"})
 
 
 def pair_menu(trace: Trace) -> tuple[Any, list[Any]]:
@@ -122,8 +123,9 @@ def stepping(draw: Callable[..., Picture], traces: Sequence[Trace], at: int, pha
     if phase not in PHASES:
         raise ValueError(f"there is no phase {phase!r}: choose among {', '.join(PHASES)}")
     play = ipywidgets.Play(slider.value, min=0, max=slider.max, interval=600, show_repeat=False)
-    phases = ipywidgets.ToggleButtons(options=PHASES, value=phase, style={"button_width": "76px"})
+    phases = ipywidgets.ToggleButtons(options=PHASES, value=phase, style={"button_width": "92px"})
     box = ipywidgets.BoundedIntText(node, max=max(len(trace.nodes) for trace in traces) - 1, layout={"width": "76px"})
+    play.observe(lambda change: change.new and slider.value == slider.max and view.set(at=0), "playing")
     ipywidgets.jslink((play, "value"), (slider, "value"))
 
     def button(label: str, stride: int) -> Any:
@@ -136,7 +138,7 @@ def stepping(draw: Callable[..., Picture], traces: Sequence[Trace], at: int, pha
         made.on_click(move)
         return made
 
-    first = [play, button("‹ step", -4), button("step ›", 4), slider, *pair_row]
+    first = [play, button("‹ step", -4), button("step ›", 4), labelled("step", slider), *pair_row]
     second = [button("‹ phase", -1), button("phase ›", 1), phases, labelled("inspect node (or click one) #", box)]
     view = View(draw, [first, second], at=slider, phase=phases, node=box, pair=pair)
     return view

@@ -1,0 +1,204 @@
+"""The widgets in real JupyterLab, in Chromium."""
+
+import re
+
+import pytest
+from conftest import ROOT
+from playwright.sync_api import expect
+
+from moflow_nb.benchmarks.browser import CHROMIUM, jupyter_lab
+from moflow_nb.workflows.workflow import read_workflow
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
+expect.set_options(timeout=60_000)
+
+IMPORTS = """
+from functools import partial
+from moflow_nb.algorithms.momdp import Outcome
+from moflow_nb.algorithms.planning import plan
+from moflow_nb.algorithms.problems import TableProblem, random_momdp, treasure_hunt
+from moflow_nb.algorithms.red_black_colouring import red_black
+from moflow_nb.algorithms.selection import czt
+from moflow_nb.jobs.lookup import new_entry
+from moflow_nb.views.explorer import explore
+from moflow_nb.views.stepper import stepper
+from moflow_nb.workflows.workflow import Step, Workflow
+"""
+TABS = """
+figures = {"large": (0.9, 0.01, 4), "$a$ <b>&": (0.8, 0.001, 2), "small": (0.5, 0.0001, 1)}
+names = ["accuracy", "cost", "latency"]
+front = [new_entry(Workflow((Step(model),)), dict(zip(names, each)), 20) for model, each in figures.items()]
+summary = {"front": front, "baselines": [], "spent": 1, "budget": 2, "finished": True, "notes": ["$1 or $2"]}
+rules = {"selection": partial(czt, exploration=0.3), "colouring": red_black(max_children=3), "backup": "optimistic"}
+explore(plan(random_momdp(0, depth=4, width=9, actions=3, objectives=3), iterations=30, **rules).trace, summary)
+"""
+SLOW_SEARCH = """
+import time
+import moflow_nb as mf
+from moflow_nb.workflows.models import Price, function_model
+
+def model(name, reach, price):
+    def reply(messages):
+        time.sleep(0.2)
+        number = int("".join(filter(str.isdigit, messages[-1]["content"].split("Repeat")[-1][:6])) or 0)
+        return str(number if number % 10 < reach else -1)
+    return function_model(reply, name=name, price=Price(price, price), max_tokens=16)
+
+models = [model("weak", 5, 0.1), model("fair", 7, 0.5), model("strong", 9, 2)]
+rows = [{"input": f"Repeat {number}", "target": str(number)} for number in range(1000)]
+result = mf.search(rows, models, 5.0, objectives=["accuracy", "cost"], grader="exact", run="interrupted")
+result
+"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with jupyter_lab(tmp_path_factory.mktemp("lab")) as lab:
+        yield lab
+
+
+@pytest.fixture
+def lab(server):
+    yield server
+    assert not server.errors()
+
+
+def canvas(view):
+    return view.locator("> .widget-html")
+
+
+def slide(view, control, *keys):
+    """Type a value into a slider's readout, or press keys on its handle."""
+    if re.fullmatch(r"[\d.$%]+", keys[0]):
+        view.locator(f".moflow-{control} .widget-readout").fill(keys[0])
+        view.page.keyboard.press("Enter")
+    else:
+        for key in keys:
+            view.locator(f".moflow-{control} .noUi-handle").press(key)
+
+
+def press(view, label):
+    view.get_by_role("button", name=label, exact=True).click()
+
+
+@pytest.mark.parametrize("name", ["momdp", "hull_backups", "red_black_colouring", "reconstruction"])
+def test_a_core_notebook_runs_and_its_widgets_answer(lab, name):
+    (path,) = (ROOT / "nbs").glob(f"[13]_*/[0-9][0-9]_{name}.ipynb")
+    views = lab.run(copy_of=path)
+    assert not lab.errors()
+    live = [output["data"] for output in lab.outputs() if "widget-view" in " ".join(output.get("data", ()))]
+    assert live
+    assert all("<img" in "".join(data["text/html"]) for data in live)
+    expect(views).to_have_count(len(live))
+    for view in views.all():
+        before = canvas(view).text_content()
+        if view.locator(".moflow-at").count():
+            slide(view, "at", "0")
+            expect(canvas(view)).to_contain_text(re.compile("only its root|no children|No node has|0 balls"))
+        else:
+            slide(view, "weight0", "0")
+        expect(canvas(view)).not_to_have_text(before)
+
+
+def test_the_steppers_controls(lab):
+    view = lab.run(IMPORTS, "stepper(plan(treasure_hunt()).trace, at=1, phase='select')")
+    picture, nodes = canvas(view), view.locator("[data-node]")
+    expect(nodes).to_have_count(1)
+    press(view, "phase ›")
+    expect(picture).to_contain_text("Iteration 1, expand")
+    place = nodes.nth(2).get_attribute("transform")
+    press(view, "back up")
+    expect(picture).to_contain_text("the front gained 1 point")
+    press(view, "phase ›")
+    expect(picture).to_contain_text("Iteration 2, select")
+    press(view, "‹ phase")
+    expect(picture).to_contain_text("Iteration 1, back up")
+    press(view, "step ›")
+    expect(picture).to_contain_text("Iteration 2, back up")
+    slide(view, "at", "ArrowRight")
+    expect(picture).to_contain_text("Iteration 3, back up")
+    assert view.locator("[data-node='2']").get_attribute("transform") == place
+
+    view.locator("[data-node='2'] > path").click()
+    expect(picture).to_contain_text("A decision node at depth 1")
+    view.locator(".moflow-node input").fill("1")
+    lab.page.keyboard.press("Enter")
+    expect(picture).to_contain_text("A chance node at depth 0")
+
+    slide(view, "at", "0")
+    expect(nodes).to_have_count(1)
+    view.locator(".widget-play button").first.click()
+    expect(picture).to_contain_text("front, 3 points")
+    expect(nodes).to_have_count(10)
+    expect(view.locator(".widget-play .fa-play")).to_be_visible()
+    view.locator(".widget-play button").first.click()  # at the end, it starts again
+    expect(picture).not_to_contain_text("front, 3 points")
+
+
+def test_the_controls_of_every_tab(lab):
+    lab.run(IMPORTS, TABS)
+    view = lab.page.locator(".moflow-view:visible")
+    picture = canvas(view)
+
+    def open_tab(title, words):
+        lab.page.locator(".widget-tab-bar, .jupyter-widget-tab").get_by_text(title, exact=True).click()
+        expect(picture).to_contain_text(words)
+
+    slide(view, "weight0", "0")
+    expect(picture).to_contain_text("Workflow 3 of 3")
+    slide(view, "limit0", "80.0%")
+    expect(picture).to_contain_text("$a$ <b>&")
+    expect(picture).to_contain_text("$1 or $2")
+    view.locator("select").select_option(label="latency")
+    expect(picture).to_contain_text("share on latency")
+    view.locator("input[type=text]").fill("picked.yaml")
+    press(view, "Save the pick")
+    expect(view).to_contain_text("Saved picked.yaml")
+    slide(view, "limit0", "ArrowRight")
+    expect(picture).to_contain_text("Workflow 1 of 3")
+    press(view, "Save the pick")
+    expect(view).to_contain_text("picked.yaml exists")
+    assert read_workflow(lab.folder / "picked.yaml").steps[0].model == "$a$ <b>&"
+
+    open_tab("Steps", "objective 2 (return)")
+    view.locator("select").select_option(index=1)
+    expect(picture).to_contain_text("objective 3 (return)")
+
+    def kept():
+        return int(re.findall(r"(\d+) kept", picture.text_content())[0])
+
+    open_tab("Backups", "Minkowski sum")
+    before, pareto = picture.text_content(), kept()
+    press(view, "convex hull")
+    expect(picture).not_to_have_text(before)
+    assert kept() < pareto
+    view.locator(".moflow-node select").select_option(
+        value=view.locator("option", has_text="#0").get_attribute("value")
+    )
+    expect(picture).to_contain_text("a decision node")
+
+    def reds():
+        return int(re.search(r"(\d+) red", picture.text_content())[1])
+
+    open_tab("Colouring", "As the search coloured them")
+    before = reds()
+    slide(view, "beta", "0.9")
+    expect(picture).to_contain_text("If β were 0.90")
+    assert 0 < reds() < before
+
+    open_tab("Zooming", "radius down to")
+    slide(view, "at", "1")
+    expect(picture).not_to_contain_text("radius down to")
+
+
+def test_a_running_search_shows_its_front_and_an_interrupt_leaves_a_result(lab):
+    lab.open(SLOW_SEARCH, "print('picked', result.pick(accuracy=1)('Repeat 20').answer, result.summary['finished'])")
+    lab.command("notebook:run-all-cells", wait=False)
+    output = lab.page.locator(".jp-OutputArea:visible").first
+    expect(output.get_by_alt_text("the front")).to_be_visible()
+    spent = re.search(r"Spent \S+", output.text_content())[0]
+    expect(output).not_to_contain_text(spent + " ")
+    lab.command("notebook:interrupt-kernel")
+    expect(lab.page.locator(".jp-OutputArea:visible").last).to_contain_text("picked 20 False")
+    expect(output).to_contain_text("The search has not finished")
+    expect(output.get_by_alt_text("the front")).to_have_count(1)
