@@ -111,7 +111,7 @@ class Found(NamedTuple):
     folder: Path
     models: Sequence[Model]
 
-# %% ../../nbs/3_jobs/57_runs.ipynb #924b4df6
+# %% ../../nbs/3_jobs/57_runs.ipynb #abe4947b
 def carry_out(name: str, job: Callable[[Session], None], setup: Setup, identity: Mapping[str, Any]) -> Found:
     """Run a job in its folder, or return what it found there before."""
     functions = []
@@ -130,12 +130,18 @@ def carry_out(name: str, job: Callable[[Session], None], setup: Setup, identity:
     options, terms = setup.options, [(model.price, model.max_tokens) for model in setup.models.values()]
     asked = digest([name, identity, list(setup.models)])
     fingerprint = digest([asked, terms, setup.budget])
-    named = options.get("run") or setup.settings.run
-    folder = Path(named or f"runs/{name}-{asked if setup.by_name else digest(time.time_ns())}")
+    servers = [getattr(model, "api_base", None) for model in setup.models.values()]
+    unnamed = f"runs/{name}-{digest([asked, servers] if setup.by_name else time.time_ns())}"
+    folder = Path(options.get("run") or setup.settings.run or unnamed).expanduser()
     with Store(folder) as store:
         summary = store.get("summary")
         if summary and summary["finished"] and summary["fingerprint"] == fingerprint and not functions:
+            summary["spent"] = store.spent
             return Found(summary, folder, list(setup.models.values()))
+        if summary and setup.budget < min(store.spent, summary["budget"]):
+            raise MoflowError(
+                f"the run in {folder} has already spent ${store.spent:g}: the budget covers the whole run"
+            )
         layout = "{desc}: ${n:.4f} of ${total:.4f} |{bar}| {elapsed}"
         with (
             workers(options.get("executor"), options.get("scheduler"), setup.parallel) as executor,

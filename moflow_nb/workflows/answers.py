@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['without_thinking', 'unquoted', 'box_content', 'find_answer', 'extract_answer', 'collection_in', 'canonical']
 
-# %% ../../nbs/2_workflows/31_answers.ipynb #1576f786
+# %% ../../nbs/2_workflows/31_answers.ipynb #b2a00ead
 import ast
 import json
 import re
 import unicodedata
 from contextlib import suppress
+from functools import lru_cache
 
 from .code import FENCED, code_of, tree_of
 
@@ -85,7 +86,7 @@ def _labelled(text: str) -> str | None:
     line = _unmarked(text.partition("\n")[0])
     return (re.sub(r"\A\*\*|\*\*\.?\Z", "", line) if line.count("**") == 1 else line) or None
 
-# %% ../../nbs/2_workflows/31_answers.ipynb #bb41c746
+# %% ../../nbs/2_workflows/31_answers.ipynb #efbfd51c
 _PYTHON = re.compile(r"\A\s*+(?:def \w+\(|class \w+[:(]|import \w|from [\w.]+ import )|^[ \t]++return\b", re.M)
 
 
@@ -102,6 +103,7 @@ def _prose(reply: str) -> str:
     return prose
 
 
+@lru_cache(maxsize=2**14)  # the grader and the vote both ask
 def find_answer(reply: str) -> str | None:
     """The answer as the model wrote it. None if there is none, which differs from the empty string as an answer."""
     reply = without_thinking(reply)
@@ -128,7 +130,7 @@ def extract_answer(reply: str) -> str:
     """The answer as the model wrote it, or "" if there is none."""
     return find_answer(reply) or ""
 
-# %% ../../nbs/2_workflows/31_answers.ipynb #ab8e2247
+# %% ../../nbs/2_workflows/31_answers.ipynb #b1ecccce
 def collection_in(text: str) -> object:
     """The list, tuple, set or mapping that the text spells in JSON or Python, or None."""
     if not text.startswith(("[", "{", "(")):
@@ -148,17 +150,20 @@ def _spelled(value: object) -> str:
     if isinstance(value, set):
         return "{" + ", ".join(sorted(map(_spelled, value))) + "}"
     if isinstance(value, list | tuple):
-        return ("[{}]" if isinstance(value, list) else "({})").format(", ".join(map(_spelled, value)))
+        return ("[{}]" if isinstance(value, list) else "({},)" if value else "()").format(
+            ", ".join(map(_spelled, value))
+        )
     return repr(value).removesuffix(".0")
 
-# %% ../../nbs/2_workflows/31_answers.ipynb #4fd6ab28
+# %% ../../nbs/2_workflows/31_answers.ipynb #2cbbbd55
 _NUMBER = re.compile(r"([-+]?)(?:\\?\$)?(0|[1-9]\d{0,2}(?:,\d{3})++|[1-9]\d*+|(?=\.\d))(?:\.(\d*+))?")
 _LATEX = re.compile(r"\$\$?([^$]*+)\$\$?|\\[(\[](.*)\\[)\]]|\\text(?:bf)?\{([^{}]*+)\}", re.DOTALL)
 
 
+@lru_cache(maxsize=2**14)
 def canonical(answer: str) -> str:
     """A form that is equal for answers that count as the same, such as 42, 42.0 and "42."."""
-    text = unicodedata.normalize("NFC", answer).strip() or answer
+    text = unicodedata.normalize("NFC", answer).replace("\xa0", " ").strip() or answer
     text = re.sub(r"""(?<=[\w)\]}$%"'])\.\Z""", "", text)
     if latex := _LATEX.fullmatch(text):
         text = "".join(latex.groups("")).strip()
@@ -171,5 +176,5 @@ def canonical(answer: str) -> str:
         if (collection := collection_in(text)) is not None:
             return _spelled(collection)
     return re.sub(
-        r"[^\W\d_]+", lambda word: word[0].lower() if word[0].isupper() or word[0].istitle() else word[0], text
+        r"\b[^\W\d_]+\b", lambda word: word[0].lower() if word[0].isupper() or word[0].istitle() else word[0], text
     )

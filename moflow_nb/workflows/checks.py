@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['T', 'MAX_FILE_BYTES', 'MAX_YAML_BYTES', 'MAX_YAML_VALUES', 'MAX_YAML_DEPTH', 'MoflowError', 'refused', 'validated',
-           'read_bytes', 'read_text', 'parse_yaml', 'read_yaml']
+           'read_bytes', 'read_text', 'unique_keys', 'parse_yaml', 'read_yaml']
 
 # %% ../../nbs/2_workflows/20_checks.ipynb #51c520ee
 import gzip
@@ -84,7 +84,7 @@ def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
         raise MoflowError(f"{path} is not UTF-8 text: it holds null bytes. {advice}")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
-# %% ../../nbs/2_workflows/20_checks.ipynb #fca211be
+# %% ../../nbs/2_workflows/20_checks.ipynb #26b4865e
 MAX_YAML_BYTES, MAX_YAML_VALUES, MAX_YAML_DEPTH = 2_000_000, 200_000, 100
 
 
@@ -108,6 +108,13 @@ def _check_nodes(root: yaml.Node) -> None:
                     raise yaml.MarkedYAMLError(problem=fault, problem_mark=key.start_mark)
                 keys.add(key.value)
                 nodes.append((value, depth + 1))
+
+
+def unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """An `object_pairs_hook` that is as strict with JSON."""
+    if len(record := dict(pairs)) < len(pairs):
+        raise ValueError("an object has the same key twice")
+    return record
 
 
 def parse_yaml(text: str, source: str) -> object:

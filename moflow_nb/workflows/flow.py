@@ -19,7 +19,7 @@ from .settings import Prices, read_settings, resolve_models
 from .tools import visible_tests_in
 from .workflow import Workflow, to_yaml
 
-# %% ../../nbs/2_workflows/44_flow.ipynb #24d91e1e
+# %% ../../nbs/2_workflows/44_flow.ipynb #b174695f
 Models = Sequence[str | Model | ChatFunction]
 
 
@@ -68,8 +68,8 @@ class Flow:
 
     def save(self, path: str | Path) -> None:
         """Write the workflow as YAML."""
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(to_yaml(self.workflow), encoding="utf-8")
+        (file := Path(path).expanduser()).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(to_yaml(self.workflow), encoding="utf-8")
 
     def __repr__(self) -> str:
         return str(self.workflow)

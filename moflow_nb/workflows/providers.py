@@ -6,7 +6,7 @@
 __all__ = ['LOCAL_SERVERS', 'RATE_LIMIT_ATTEMPTS', 'CONNECT_ATTEMPTS', 'LONGEST_WAIT', 'NO_QUOTA', 'TOO_LONG', 'OUR_SET_UP',
            'REASONING_MAX_TOKENS', 'list_price', 'without_secrets', 'retry_after', 'sort_failure', 'LiteLLMModel']
 
-# %% ../../nbs/2_workflows/22_providers.ipynb #58703206
+# %% ../../nbs/2_workflows/22_providers.ipynb #a752ae10
 import logging
 import os
 import re
@@ -16,6 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, cached_property
+from importlib import import_module
 from typing import Any
 
 from .checks import MoflowError
@@ -32,7 +33,7 @@ from moflow_nb.workflows.models import (
     notional_price,
 )
 
-# %% ../../nbs/2_workflows/22_providers.ipynb #c0cf91df
+# %% ../../nbs/2_workflows/22_providers.ipynb #070ae143
 LOCAL_SERVERS = ("ollama", "ollama_chat", "hosted_vllm", "lm_studio", "llamafile", "lemonade", "docker_model_runner")
 _IMPORTING = threading.Lock()
 
@@ -46,6 +47,16 @@ def _litellm() -> Any:
 
         litellm.suppress_debug_info = True
         return litellm
+
+
+@cache
+def _completion() -> Any:
+    """litellm's `completion`, with what it imports at a first call loaded: that time is not the model's latency."""
+    litellm = _litellm()
+    with _IMPORTING:
+        import_module("openai.resources.chat")
+        litellm.completion("openai/gpt-4o-mini", [{"role": "user", "content": "?"}], mock_response="nothing is sent")
+        return litellm.completion
 
 
 def _listing(name: str) -> dict[str, Any]:
@@ -133,7 +144,7 @@ def sort_failure(error: Exception, message: str, reached_before: bool) -> Reply 
         return CallError(message, billed=status in (408, 504, 524), attempts=ATTEMPTS, retry_after=wait)
     return Refusal(message) if status in (400, 422) and not says(OUR_SET_UP) else CallError(message)
 
-# %% ../../nbs/2_workflows/22_providers.ipynb #d1ab98c7
+# %% ../../nbs/2_workflows/22_providers.ipynb #22096adb
 REASONING_MAX_TOKENS = 8192
 
 
@@ -191,7 +202,7 @@ class LiteLLMModel:
         quirks = _quirks(self.name, self.api_base)
         options = self._route() | {quirks.limit_name: self.max_tokens, "max_retries": 0, "num_retries": 0}
         options |= {"temperature": request.temperature} if quirks.takes_temperature else {}
-        completion, start = _litellm().completion, time.perf_counter()
+        completion, start = _completion(), time.perf_counter()
         try:
             response = completion(messages=as_chat(request.messages), **options)
         except Exception as error:

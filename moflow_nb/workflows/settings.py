@@ -6,22 +6,23 @@
 __all__ = ['Prices', 'RUN_KEYS', 'MODEL_KEYS', 'as_price', 'parse_prices', 'read_prices', 'ModelSettings', 'Settings',
            'read_settings', 'resolve_models']
 
-# %% ../../nbs/2_workflows/25_settings.ipynb #e940eb35
+# %% ../../nbs/2_workflows/25_settings.ipynb #2903f80a
 import configparser
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .checks import MoflowError, read_text
+from .checks import MoflowError, read_text, unique_keys
 from .local import LocalModel
 from .models import ChatFunction, Model, Price, function_model
 from .providers import LiteLLMModel
 
-# %% ../../nbs/2_workflows/25_settings.ipynb #f308a1a6
+# %% ../../nbs/2_workflows/25_settings.ipynb #25c23f8b
 Prices = str | Path | Mapping[str, Price | Mapping[str, Any]]
 
 
@@ -49,7 +50,7 @@ def as_price(entry: object, where: str) -> Price:
 def parse_prices(text: str, source: str) -> dict[str, Price]:
     """The prices in the text of a prices file."""
     try:
-        table = json.loads(text)
+        table = json.loads(text, object_pairs_hook=unique_keys)
     except (ValueError, RecursionError) as error:
         raise MoflowError(f"{source} is not JSON: {error}") from None
     if not isinstance(table, dict):
@@ -63,7 +64,7 @@ def read_prices(prices: Prices) -> dict[str, Price]:
         return {name: as_price(entry, f"prices, {name}") for name, entry in prices.items()}
     return parse_prices(read_text(prices), str(prices))
 
-# %% ../../nbs/2_workflows/25_settings.ipynb #1779700c
+# %% ../../nbs/2_workflows/25_settings.ipynb #397997fd
 @dataclass(frozen=True)
 class ModelSettings:
     """What `settings.ini` says of one model."""
@@ -100,13 +101,13 @@ def _read_section(section: Mapping[str, str], keys: Sequence[str], where: str) -
         if not (text := text.strip().strip("\"'")):
             continue
         if key in ("parallel", "max_tokens", "timeout"):
-            values[key] = int(_number(text, f"{where}: {key}", least=1))
+            if (number := _number(text, f"{where}: {key}", least=1)) % 1:
+                raise MoflowError(f"{where}: {key} should be a whole number, not {text!r}")
+            values[key] = int(number)
         elif key == "budget":
-            values[key] = _number(text, f"{where}: {key}")
+            values[key] = _number(text.removeprefix("$"), f"{where}: {key}")
         else:
-            values[key] = (
-                tuple(name.strip("\"'") for name in text.replace(",", " ").split()) if key == "models" else text
-            )
+            values[key] = tuple(re.findall(r"[^\s,\"'\[\]]+", text)) if key == "models" else text
     return values
 
 

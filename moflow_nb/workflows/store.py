@@ -98,7 +98,7 @@ def _check_format(db: sqlite3.Connection, file: Path) -> None:
     if db.execute("SELECT count(*) FROM sqlite_master WHERE type IN ('view', 'trigger')").fetchone()[0]:
         raise MoflowError(f"{file} was not written by moflow-nb: it holds SQL of its own.")
 
-# %% ../../nbs/2_workflows/26_store.ipynb #22dd12d4
+# %% ../../nbs/2_workflows/26_store.ipynb #352a7b6a
 class Store:
     """A run's file, `run.sqlite` in the folder; with no folder, a store in memory."""
 
@@ -132,8 +132,7 @@ class Store:
 
     def get(self, key: str) -> Any:
         """The JSON value under a name, or None."""
-        rows = self._rows("SELECT value FROM facts WHERE key = ?", key)
-        return json.loads(rows[0][0]) if rows else None
+        return next(iter(self._values("SELECT value FROM facts WHERE key = ?", key)), None)
 
     def append_events(self, events: Iterable[Any]) -> None:
         with self._writing():
@@ -144,7 +143,7 @@ class Store:
             self._db.execute("DELETE FROM events")
 
     def events(self) -> list[Any]:
-        return [json.loads(event) for (event,) in self._rows("SELECT event FROM events ORDER BY id")]
+        return self._values("SELECT event FROM events ORDER BY id")
 
     def reserve(self, usd: float) -> int:
         """Count an attempt's worst case as spent, and return the number of that charge."""
@@ -190,7 +189,12 @@ class Store:
         return self._db.execute("REPLACE INTO charges VALUES (?, ?)", (charge, usd)).lastrowid or 0
 
     def _sum_charges(self) -> float:
-        return total(*(usd for (usd,) in self._rows("SELECT usd FROM charges")))
+        with self._explained(TypeError):
+            return total(*(usd for (usd,) in self._rows("SELECT usd FROM charges")))
+
+    def _values(self, query: str, *values: object) -> list[Any]:
+        with self._explained(json.JSONDecodeError, RecursionError):
+            return [json.loads(text) for (text,) in self._rows(query, *values)]
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self._explained():
@@ -212,10 +216,10 @@ class Store:
                 raise
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, *damage: type[Exception]) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, *damage) as error:
             full = any(sign in str(error) for sign in ("I/O", "full", "No space"))
             advice = " Is the disk full? Free some space and the run will resume." if full else ""
             raise MoflowError(f"Cannot use the run in {self.folder or 'memory'}: {error}.{advice}") from None

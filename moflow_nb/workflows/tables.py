@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Grid', 'MAX_TITLE_ROWS', 'MAX_ROWS', 'Row', 'cell_text', 'read_rows']
 
-# %% ../../nbs/2_workflows/28_tables.ipynb #916c88f2
+# %% ../../nbs/2_workflows/28_tables.ipynb #ed9728af
 import csv
 import io
 import json
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from .answers import collection_in
-from .checks import MAX_FILE_BYTES, MoflowError, read_bytes, read_text
+from .checks import MAX_FILE_BYTES, MoflowError, read_bytes, read_text, unique_keys
 
 # %% ../../nbs/2_workflows/28_tables.ipynb #bd84a643
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _row(where: str, named: Iterable[tuple[object, Any]], decimal_comma: bool = 
             raise row.error(f"two columns are named {name!r}")
     return row
 
-# %% ../../nbs/2_workflows/28_tables.ipynb #42390af0
+# %% ../../nbs/2_workflows/28_tables.ipynb #c766851d
 Grid = Iterable[Iterable[Any]]
 MAX_TITLE_ROWS, MAX_ROWS = 50, 2_000_000
 
@@ -113,6 +113,8 @@ def _csv_rows(path: str, known: Collection[str], separators: str) -> Iterator[Ro
     top = text.split("\n", MAX_TITLE_ROWS)[:MAX_TITLE_ROWS]
     separator = max(separators, key=lambda mark: _header((line.split(mark) for line in top), known)[0])
     above = _header(csv.reader(io.StringIO(text), delimiter=separator), known)[1]
+    if _tidy(top[above]) in known and not set(top[above]) & set(separators):
+        separator = "\x1f"  # with one column, a comma is text
     spaced = bool(re.fullmatch(rf"[^\s{separator}]+(?:[{separator}] [^\s{separator}]+)+", top[above]))  # typed by hand
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=spaced, strict=True)
     number = above + 1
@@ -148,13 +150,7 @@ def _excel_rows(path: str, known: Collection[str]) -> Iterator[Row]:
         raise MoflowError(f"{path}: sheets {sheet.title!r} and {others[0][2].title!r} both hold a table. Keep one.")
     yield from _grid_rows(path, (map(_shown, cells) for cells in sheet.rows), above)
 
-# %% ../../nbs/2_workflows/28_tables.ipynb #8701110b
-def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    if len(record := dict(pairs)) < len(pairs):
-        raise ValueError("an object has the same key twice")
-    return record
-
-
+# %% ../../nbs/2_workflows/28_tables.ipynb #5f8449ed
 def _record_rows(place: str, records: Iterable[tuple[int, object]]) -> Iterator[Row]:
     for number, record in records:
         if not isinstance(record, Mapping | str):
@@ -163,7 +159,11 @@ def _record_rows(place: str, records: Iterable[tuple[int, object]]) -> Iterator[
 
 
 def _json_rows(path: str, known: Collection[str]) -> Iterator[Row]:
-    text, decoder, visible = read_text(path), json.JSONDecoder(object_pairs_hook=_unique), re.compile(r"[^\s\ufeff]")
+    text, decoder, visible = (
+        read_text(path),
+        json.JSONDecoder(object_pairs_hook=unique_keys),
+        re.compile(r"[^\s\ufeff]"),
+    )
     values, line, start, end = [], 1, 0, 0
     while following := visible.search(text, end):
         line, start = line + text.count("\n", start, following.start()), following.start()

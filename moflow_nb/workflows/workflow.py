@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from .checks import MoflowError, read_yaml, validated
 
-# %% ../../nbs/2_workflows/40_workflow.ipynb #e0c9b4b5
+# %% ../../nbs/2_workflows/40_workflow.ipynb #c7a0228d
 Pattern = Literal["", "plan", "reason", "critique", "reflect", "question", "summarise", "modify", "conclude"]
 Tool = Literal["syntax check", "undefined names", "list dependencies", "summarise code", "run tests", "run code"]
 Sees = Literal["task", "previous", "all"]
@@ -117,7 +117,7 @@ class Workflow:
             parts.append(when + verb + " + ".join(map(str, group)) + reads + loop)
         return " → ".join(parts)
 
-# %% ../../nbs/2_workflows/40_workflow.ipynb #d93555f1
+# %% ../../nbs/2_workflows/40_workflow.ipynb #e033c26f
 def to_plain(workflow: Workflow) -> dict[str, Any]:
     """What a workflow file holds."""
 
@@ -137,9 +137,11 @@ def from_plain(data: object, source: str = "the workflow") -> Workflow:
     """Check what a workflow file holds, and build the workflow."""
     if not isinstance(data, dict):
         raise MoflowError(f"{source} is not a workflow: it should be a mapping with the key `steps`")
-    if data.get("format", FORMAT) != FORMAT:
+    if data.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise MoflowError(f"{source} has format {data['format']!r}, and this release reads format {FORMAT}")
-    return validated(Workflow, {key: value for key, value in data.items() if key != "format"}, source)
+    return validated(
+        Workflow, {key: value for key, value in data.items() if key != "format" and value is not None}, source
+    )
 
 
 def to_yaml(workflow: Workflow) -> str:

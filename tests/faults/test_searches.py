@@ -1,0 +1,88 @@
+"""Whole searches through real litellm: the bill, the budget, and stopping and going on."""
+
+import json
+from itertools import count
+from pathlib import Path
+
+import pytest
+from chat_server import DROP, NO_CHOICES, NO_QUOTA, SERVER_ERROR, TOO_LONG, ChatServer, Fault, rate_limit
+from toy_search import OPTIONS, PRICES, ROWS, served
+
+import moflow_nb as mf
+from moflow_nb.front_ends.cli import main
+from moflow_nb.workflows.store import Store
+
+KEY = "made-up-key-0123456789"
+
+
+def search(server, budget=10.0, run="run", **options):
+    return mf.search(ROWS, list(PRICES), budget, run=run, api_base=server.url, prices=PRICES, **OPTIONS | options)
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    with ChatServer(served, prices=PRICES) as server:
+        return search(server, run=tmp_path_factory.mktemp("run")), server
+
+
+def test_the_spend_is_the_bill(undisturbed):
+    result, server = undisturbed
+    assert result.spent == pytest.approx(server.billed, abs=1e-9) and result.spent > 0
+
+
+def test_the_command_line_keeps_to_the_budget_and_keeps_no_key(capsys, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    Path("rows.json").write_text(json.dumps(ROWS))
+    Path("prices.json").write_text(json.dumps(PRICES))
+    Path("settings.ini").write_text("".join(f"[model {name}]\nmax_tokens = 8\n" for name in PRICES))
+    with ChatServer(served, prices=PRICES) as server:
+        address = server.url.replace("//", f"//me:{KEY}@")
+        command = "search rows.json --models small medium large --budget 0.02 --run run --parallel 64 --json"
+        command = [*command.split(), "--api-base", address, "--prices", "prices.json"]
+        assert main(command) == 0
+        printed, requests = capsys.readouterr(), len(server.requests)
+        assert 0.005 < json.loads(printed.out)["spent"] == pytest.approx(server.billed, abs=1e-9)
+        assert server.billed <= 0.02
+        assert main(command) == 0 and capsys.readouterr().out == printed.out
+        assert main(["pick", "run", "--prefer", "accuracy=1", "--save", "flow.yaml"]) == main(["front", "run"]) == 0
+        assert len(server.requests) == requests
+    written = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+    assert not any(KEY.encode() in content for content in [*written, printed.out.encode(), printed.err.encode()])
+
+
+def test_faults_that_pass_and_a_quota_that_ends_change_no_result(undisturbed):
+    turns, faults = count(1), {3: rate_limit(0.05), 9: SERVER_ERROR, 14: DROP, 30: NO_CHOICES, 60: NO_QUOTA, 70: DROP}
+    with ChatServer(lambda body: faults.get(next(turns)) or served(body), prices=PRICES) as server:
+        with pytest.raises(mf.MoflowError, match="quota"):
+            search(server)
+        assert mf.load("run").spent >= server.billed
+        result = search(server)
+    assert result.front == undisturbed[0].front and result.spent >= server.billed
+    assert len(server.requests) == len(undisturbed[1].requests) + len(faults)
+
+
+def test_prompts_that_are_too_long_fail_only_that_model_and_cut_off_replies_are_reported():
+    blank = Fault(replace={"choices": [{"message": {"role": "assistant", "content": None}, "finish_reason": "length"}]})
+    faults = {"small": TOO_LONG, "medium": blank}
+    with ChatServer(lambda body: faults.get(body["model"]) or served(body), prices=PRICES) as server:
+        result = search(server)
+    assert result.pick(accuracy=1).objectives["accuracy"] > 0.7
+    assert not any(step["model"] == "small" for entry in result.front for step in entry["workflow"]["steps"])
+    assert any("medium were cut off" in note for note in result.notes)
+    assert any("small turned down" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("provider", ["huggingface", "oobabooga"])
+def test_someone_elses_workflow_or_run_cannot_choose_where_the_key_goes(provider, monkeypatch, undisturbed):
+    monkeypatch.setenv("HUGGINGFACE_API_KEY", KEY)
+    with ChatServer() as server:
+        workflow = {"steps": [{"model": f"{provider}/{server.url}"}]}
+        Path("named.yaml").write_text(json.dumps(workflow))
+        Path("keyed.yaml").write_text(json.dumps({"steps": [{"model": "m", "api_base": server.url}]}))
+        with Store("run") as store:
+            summary = undisturbed[0].summary
+            store.put("summary", summary | {"front": [summary["front"][0] | {"workflow": workflow}]})
+        for flow in [lambda: mf.load("named.yaml"), lambda: mf.load("keyed.yaml"), lambda: mf.load("run").pick(cost=1)]:
+            with pytest.raises(mf.MoflowError, match=r"address|unknown key 'api_base'"):
+                flow()("hello")
+    assert not server.requests
