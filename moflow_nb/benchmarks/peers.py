@@ -52,10 +52,10 @@ class Trials:
             return [otherwise] * len(preferences)
         return [tried[at] for at in (np.array([*self.merits.values()]) @ (preferences + TIE_BREAK).T).argmax(0)]
 
-# %% ../../nbs/7_benchmarks/15_peers.ipynb #e75e6c68
+# %% ../../nbs/7_benchmarks/15_peers.ipynb #df6071b9
 Proposals = Generator[Workflow, Lanes | None, None]
 Peer = Callable[[Problem, np.random.Generator], Proposals]
-EXAMPLES, PATIENCE = (10, 25, 60, 150, 400), 10
+EXAMPLES, PATIENCE = (8, 20, 50, 150, 400), 10
 
 
 def within(budgets: Sequence[float], proposals: Proposals, trials: Trials, most: int, patience: int) -> Iterator[None]:
@@ -71,19 +71,19 @@ def within(budgets: Sequence[float], proposals: Proposals, trials: Trials, most:
 
 
 def readings(
-    peer: Peer, most: int, split: Split, budgets: Sequence[float], preferences: Lanes | None = None
+    peer: Peer, most: Callable[[int], int], split: Split, budgets: Sequence[float], preferences: Lanes | None = None
 ) -> Iterator[Reading]:
-    """A peer as a method, with up to `most` trials for each number of examples."""
+    """A peer as a method, with up to `most(size)` trials of each size."""
     problem, dollar = split.problem, 100 / split.full_price
     preferences = problem.preferences if preferences is None else preferences
     for size in dict.fromkeys(min(size, len(split.rows)) for size in EXAMPLES):
         trials = Trials(problem.scorer(split.rows[:size]))
         proposals = peer(problem, np.random.default_rng([split.seed, size, *(100 * preferences[0]).astype(int)]))
-        pauses = within([budget / dollar for budget in budgets], proposals, trials, most, PATIENCE)
+        pauses = within([budget / dollar for budget in budgets], proposals, trials, most(size), PATIENCE)
         for budget, _ in zip(budgets, pauses, strict=True):
             yield Reading(budget, trials.usd * dollar, trials.best(preferences, split.cheapest), size)
 
-# %% ../../nbs/7_benchmarks/15_peers.ipynb #cedb26e3
+# %% ../../nbs/7_benchmarks/15_peers.ipynb #068a8e64
 def suggested(trial: Any, problem: Problem) -> Workflow:
     """The workflow that an Optuna trial stands for."""
     models, roles = list(problem.space.models), list(problem.roles)
@@ -120,11 +120,13 @@ def optuna_study(sampler: Callable[..., Any], problem: Problem, rng: np.random.G
             study.tell(trial, merits.tolist())
 
 
-tpe = partial(readings, partial(optuna_study, optuna.samplers.TPESampler), 300)
-nsga2 = partial(readings, partial(optuna_study, partial(optuna.samplers.NSGAIISampler, population_size=20)), 500)
-random_search = partial(readings, partial(optuna_study, optuna.samplers.RandomSampler), 500)
+tpe = partial(readings, partial(optuna_study, optuna.samplers.TPESampler), lambda size: min(12 * size, 300))
+nsga2 = partial(
+    readings, partial(optuna_study, partial(optuna.samplers.NSGAIISampler, population_size=20)), lambda _: 1000
+)
+random_search = partial(readings, partial(optuna_study, optuna.samplers.RandomSampler), lambda _: 500)
 
-# %% ../../nbs/7_benchmarks/15_peers.ipynb #91fb57ab
+# %% ../../nbs/7_benchmarks/15_peers.ipynb #dceba168
 PARENTS, UNIFORM_SHARE, SHARPNESS, ROUNDS = 4, 0.3, 20, 100
 
 
@@ -146,7 +148,7 @@ def scalar_tree(preference: Lanes, problem: Problem, rng: np.random.Generator) -
 def scalar_each(split: Split, budgets: Sequence[float]) -> Iterator[Reading]:
     """The paper's protocol: every preference gets the whole budget. The spend shown is that of one of them."""
     preferences = split.problem.preferences
-    runs = [readings(partial(scalar_tree, each), ROUNDS, split, budgets, each[None]) for each in preferences]
+    runs = [readings(partial(scalar_tree, each), lambda _: ROUNDS, split, budgets, each[None]) for each in preferences]
     for parts in zip(*runs, strict=True):
         spent = float(np.mean([part.spent for part in parts]))
         yield parts[0]._replace(spent=spent, served=[part.served[0] for part in parts])
@@ -162,4 +164,4 @@ def in_turns(problem: Problem, rng: np.random.Generator) -> Proposals:
 
 def scalar_shared(split: Split, budgets: Sequence[float]) -> Iterator[Reading]:
     """At equal total budget. The searches share one cache, and each may serve what another found."""
-    return readings(in_turns, ROUNDS * len(split.problem.preferences), split, budgets)
+    return readings(in_turns, lambda _: ROUNDS * len(split.problem.preferences), split, budgets)

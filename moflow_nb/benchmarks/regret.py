@@ -105,13 +105,13 @@ def reference_for(problem: Problem, seed: int) -> list[Workflow]:
         file.write_text(json.dumps([[to_plain(workflow) for workflow in each] for each in served]))
     return [from_plain(plain) for plain in json.loads(file.read_text())[place]]
 
-# %% ../../nbs/7_benchmarks/13_regret.ipynb #12ee590d
+# %% ../../nbs/7_benchmarks/13_regret.ipynb #51f982b1
 class Split:
     """One seed of one problem."""
 
-    def __init__(self, problem: Problem, seed: int) -> None:
+    def __init__(self, problem: Problem, seed: int, parts: Sequence[Lanes] = ()) -> None:
         self.problem, self.seed = problem, seed
-        self.rows, held_rows = problem.halves(seed)
+        self.rows, held_rows = parts or problem.halves(seed)
         self.full_price, self._held_out = problem.full_price(self.rows), problem.scorer(held_rows)
         self._merits: dict[Workflow, Lanes] = {}
 
