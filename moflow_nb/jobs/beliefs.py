@@ -55,7 +55,7 @@ def log_odds_of_shift(differences: Lanes, size: float, noise: float) -> float:
     wider = variance + size**2
     return float(np.log(variance / wider) + differences.mean() ** 2 * (1 / variance - 1 / wider)) / 2
 
-# %% ../../nbs/3_jobs/52_beliefs.ipynb #aed73acc
+# %% ../../nbs/3_jobs/52_beliefs.ipynb #0c431d27
 class Beliefs:
     """Skill, novelty, cost and time, fitted to the first `rows` rows of a table, with draws for some worlds."""
 
@@ -157,7 +157,7 @@ class Beliefs:
         return expected + mean, narrowed | {("model", model): min(0.3, np.hypot(doubt, DRIFT))}
 
     def expense(self, field: str, guesses: dict[Prompt, Lanes]) -> tuple[Effects, Lanes]:
-        """How far `cost` or `seconds` lies from the guesses: a log factor for each prompt, and a factor for each row."""
+        """How far `cost` or `seconds` is from the guesses: a log factor for each prompt, a factor for each row."""
         spent, guessed, count = (defaultdict[Prompt, Lanes](lambda: np.zeros(self.rows)) for _ in range(3))
         for column, at in self.known.items():
             spent[column.prompt] += at * (getattr(self.table.columns[column], field)[: self.rows] + 1e-12)

@@ -50,9 +50,9 @@ def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: fl
     variants = dict.fromkeys(variant for objective in objectives for variant in objective.variants)
     yield [Order(probe, some) for probe in probes] + [Order(singles[0], few, variant) for variant in variants]
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #d22b58fb
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #061d7821
 WORLDS, FINAL_WORLDS = 32, 96
-ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 50, 3000, 60
+ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 50, 1500, 60
 ROUND_SHARES = 1 / 25, 1 / 7  # of the budget: the least and the most that a round may spend
 Entries = dict[Workflow, Entry]
 
@@ -115,15 +115,11 @@ class DefaultSearch:
             allowance = min(
                 float(np.clip((ledger.used - begun) / 2.5, *np.multiply(purse, ROUND_SHARES))), limit - ledger.used
             )
-            before = len(self.table.calls)
-            self.table.buy(self._orders(allowance, limit - ledger.used), limit)
-            idle = (
-                max(idle, 1) + 1
-                if limit - ledger.used < purse / 50
-                else 0
-                if len(self.table.calls) > before
-                else idle + 1
-            )
+            calls, used = len(self.table.calls), ledger.used
+            self.table.buy(self._orders(allowance, min(allowance, (used - begun) / 4), limit - used), limit)
+            bought_much = len(self.table.calls) > 1.04 * calls or ledger.used - begun > 1.04 * (used - begun)
+            spent_out = limit - ledger.used < purse / 50
+            idle = max(idle + 1, 2) if spent_out else 0 if bought_much else idle + 1
             self._imagine(WORLDS if idle < 3 else FINAL_WORLDS, self._contenders())
 
     def entries(self, include: Sequence[Workflow] = ()) -> tuple[Entries, Entries]:
@@ -238,7 +234,7 @@ class DefaultSearch:
         self._look_at(draft.workflow)
         return np.asarray(self.merits[draft.workflow].mean(0))
 
-    def _orders(self, allowance: float, left: float) -> list[Order]:
+    def _orders(self, allowance: float, least: float, left: float) -> list[Order]:
         def affordable(workflow: Workflow) -> bool:
             return all(dearest[step.model] <= left for step in workflow.steps)
 
@@ -251,7 +247,7 @@ class DefaultSearch:
             return []
         merits = np.array([self.merits[workflow] for workflow in racing])
         on_offer = offers(self.worlds, racing, merits, self.preferences, allowance / 2)
-        if orders := best_orders((offer for offer in on_offer if affordable(offer.workflow)), allowance):
+        if orders := best_orders((offer for offer in on_offer if affordable(offer.workflow)), allowance, least):
             return orders
         leaders = (racing[place] for place in dict.fromkeys(duels(merits, self.preferences).leaders))
         unproven = (workflow for workflow in leaders if not self._proven(workflow))

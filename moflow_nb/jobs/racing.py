@@ -116,18 +116,23 @@ def offers(
         )
         yield from filter(None, made)
 
-# %% ../../nbs/3_jobs/54_racing.ipynb #a8698803
-def best_orders(on_offer: Iterator[Offer], allowance: float) -> list[Order]:
-    """The orders of one round. There are none when no winner is in doubt."""
+# %% ../../nbs/3_jobs/54_racing.ipynb #1c418f4f
+def best_orders(on_offer: Iterator[Offer], allowance: float, least: float = 0.0) -> list[Order]:
+    """The orders of one round, worth `least` if the offers allow. There are none when no winner is in doubt."""
     ranked = sorted(on_offer, key=lambda each: -each.gain / each.price)
+    best = ranked[0].gain / ranked[0].price if ranked else 0
     orders: list[Order] = []
     taken: set[object] = set()
-    for each in ranked:
-        if allowance <= 0 or each.gain / each.price < ranked[0].gain / ranked[0].price / 10:
-            break
-        prompts = {(prompt, each.variants) for prompt, _ in last_stage(each.workflow).every_call}
-        if not prompts <= taken and (each.price <= allowance or not orders):
-            orders += [Order(each.workflow, each.rows, variant) for variant in each.variants]
-            taken |= prompts
-            allowance -= each.price
+    spent = 0.0
+    for choosy in (True, False):
+        for each in ranked[:]:
+            if spent >= (allowance if choosy else least):
+                break
+            prompts = {(prompt, each.variants) for prompt, _ in last_stage(each.workflow).every_call}
+            worthy = not prompts <= taken and each.gain / each.price >= best / 10
+            if (worthy or not choosy) and (spent + each.price <= allowance or not orders):
+                orders += [Order(each.workflow, each.rows, variant) for variant in each.variants]
+                taken |= prompts
+                spent += each.price
+                ranked.remove(each)
     return orders

@@ -23,7 +23,7 @@ from ..workflows.prompts import Prompt
 from ..workflows.replies import Column, ReplyTable, Variant, columns_of
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/3_jobs/53_worlds.ipynb #63661216
+# %% ../../nbs/3_jobs/53_worlds.ipynb #75d2e7ec
 UNSEEN = 16
 NOWHERE, PASSES, INSTANT = np.array(-1), np.array(True), np.array(0, np.float32)
 
@@ -162,7 +162,7 @@ class Worlds:
             luck = np.where(copies, parent.luck, fresh)
         if link and before:  # a reviewer that is asked again tends to overlook the same things
             habit = self._leanings.setdefault(column.prompt, luck)
-            luck = np.where(self._uniform() ** 2 > np.divide(*self.beliefs.novelty("sample")), habit, luck)
+            luck = np.where(self._uniform() ** 2 < 1 - np.divide(*self.beliefs.novelty("sample")), habit, luck)
         right = luck < odds
         usual, common, passing, score = (
             np.where(right, np.asarray(good, kind), np.asarray(bad, kind))
