@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NO_DOUBT', 'PER_BULK', 'PATIENCE', 'edits', 'EditTree', 'ChainSearch']
 
-# %% ../../nbs/3_jobs/75_chain_search.ipynb #0353ac29
+# %% ../../nbs/3_jobs/75_chain_search.ipynb #0e11d531
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import permutations
@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from ..algorithms.hull_backups import Child, Node
 from ..algorithms.pareto import undominated
 from ..algorithms.red_black_colouring import Standing, red_black
-from ..algorithms.selection import best_value, ucb
+from ..algorithms.selection import Terms, best_value, ucb
 from ..algorithms.tree import Decision, Tree
 from .chain_beliefs import WORLDS, ChainBeliefs
 from .chains import CLEARLY, PERFECT, PERFECT_ROWS, Chain, ChainProblem, Named, Scores
@@ -48,7 +49,7 @@ class EditTree(Tree):
         beaten = any(best_value(child.points, self._preference) > own + 1e-9 for child in node.children)
         return standing._replace(only_terminal_children=not beaten)
 
-# %% ../../nbs/3_jobs/75_chain_search.ipynb #c4cb2339
+# %% ../../nbs/3_jobs/75_chain_search.ipynb #148c81c4
 NO_DOUBT, PER_BULK, PATIENCE = 0.002, 0.005, 150
 
 
@@ -63,9 +64,10 @@ class ChainSearch:
         self.unaffordable: set[Chain] = set()
         self._edits: dict[Chain, tuple[list[Chain], Lanes, Lanes]] = {}
         self._probes: dict[Chain, Chain] = {}  # by their models
+        self._best: Chain = ()
         self._surprise = 0.0
         defaults: dict[str, Any] = {
-            "selection": lambda *seen: ucb(*seen, exploration=0.02 + self._surprise / 4),
+            "selection": self.restless_ucb,
             "colouring": red_black(max_children=1000, max_depth=100),
             "preferences": lambda rng: [1, 0.3 * rng.random() ** 4],
         }
@@ -92,8 +94,9 @@ class ChainSearch:
             for _ in range(2 * width):
                 self.tree.iterate()
             wishes, doubt = self._race(leader, width, limit - self.ledger.used)
-            # The further the leader is from the black box, the longer it is worth looking for something else.
-            patience = PATIENCE * (1 - fidelity) / max(fidelity, 0.1) + 3 * PATIENCE * (doubt > NO_DOUBT)
+            # Look longer the further the leader is from the black box, and the more that steps and roles matter.
+            hope = 3 * (doubt > NO_DOUBT) * min(self.scores.sway**2 / self.scores.noise, 1) ** 2
+            patience = PATIENCE * ((1 - fidelity) / max(fidelity, 0.1) + hope)
             if stalled > 3 and (not wishes or len(self.scores.of) - tried > patience):
                 return
             self.unaffordable.update(self.scores.run(wishes, limit))
@@ -107,6 +110,9 @@ class ChainSearch:
         """About what it would cost to have met this many pairs. Prefixes that have met them are free."""
         lacking = (max(rows - self.scores.rows(chain[: at + 1]), 0) for at in range(len(chain)))
         return float(sum(count * self._usd[step] for step, count in zip(chain, lacking, strict=True)))
+
+    def restless_ucb(self, node: Node, children: Sequence[Child], preference: Lanes) -> Terms:
+        return ucb(node, children, preference, exploration=0.02 + self._surprise / 4)
 
     def _screen(self, limit: float) -> list[Chain]:
         """Run each model in its plainest primitive on two pairs, the cheapest first."""
@@ -162,8 +168,7 @@ class ChainSearch:
             self._edits[state.chain] = near, gains, np.log([self.price(chain, 1) + self._usd.min() for chain in near])
         near, gains, dearness = self._edits[state.chain]
         hope = (gains[:, 0] + gains[:, 1 + rng.integers(WORLDS)]) / 2 + gains.std(1)
-        probes = self._probes_of(state.chain)
-        if probes:
+        if probes := self._probes_of(state.chain):
             hope += 2 * self._surprise * np.array([chain in probes for chain in near])
         for place in np.argsort(0.01 * dearness - hope, kind="stable"):
             if (chain := near[place]) not in self.nodes:

@@ -53,12 +53,12 @@ def primitives_of(roles: Sequence[Step], models: Mapping[str, Model], task: str)
         raise MoflowError(f"the recorded replies of {silent[0]} do not cover these pairs and primitives")
     return usable
 
-# %% ../../nbs/3_jobs/71_primitives.ipynb #09104f4c
+# %% ../../nbs/3_jobs/71_primitives.ipynb #c645496a
 PROPOSING_SHARE, MOST_PROPOSED = 0.05, 3
 PROPOSE = (
     f"Above are inputs and outputs of an AI system. Write up to {MOST_PROPOSED} system prompts that would make a model "
-    "turn any such input into such an output. Reply with a JSON list alone: "
-    '[{"name": "two words", "role": "the prompt"}]'
+    "turn any such input into such an output. Reply with a JSON list alone. "
+    'Each item has the keys "name" (two words) and "role" (the prompt).'
 )
 
 
