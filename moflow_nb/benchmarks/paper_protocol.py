@@ -43,7 +43,7 @@ def as_in_paper(problem: Problem) -> Problem:
     bank = problem.bank._replace(cost=problem.bank.tokens, seconds=np.ones_like(problem.bank.seconds))
     return replace(problem, objectives=PAPER_OBJECTIVES, bank=bank)
 
-# %% ../../nbs/7_benchmarks/18_paper_protocol.ipynb #a30dd02f
+# %% ../../nbs/7_benchmarks/18_paper_protocol.ipynb #9790bdbc
 SEARCH_ROWS, TEST_ROWS, TASKS = 20, 50, range(10)
 
 
@@ -89,7 +89,7 @@ class Protocol:
 
 
 def run(quick: bool = False) -> pd.DataFrame:
-    """Mean hypervolumes, and how far the first row is above each, in per cent. A quick run has only short scalar searches."""
+    """Mean hypervolumes, and how far the first row is above each. A quick run has only short scalar searches."""
     if quick:
         volumes = pd.DataFrame({f"scalar, {n} rounds": Protocol(seed).scalar(n) for n in (20, 5)} for seed in (0, 1, 2))
     else:

@@ -125,7 +125,7 @@ def ratios(readings: pd.DataFrame, ours: str = "default", levels: Sequence[float
                 rows += [{"problem": problem, "method": method} | row for row in found]
     return pd.DataFrame(rows)
 
-# %% ../../nbs/7_benchmarks/17_quality.ipynb #07f92816
+# %% ../../nbs/7_benchmarks/17_quality.ipynb #a5eac201
 PEERS: dict[str, Method] = {
     "Optuna TPE": tpe,
     "Optuna NSGA-II": nsga2,
@@ -165,11 +165,11 @@ def report(seeds: Sequence[int] = SEEDS) -> pd.DataFrame:
 
 
 def run(quick: bool = False) -> pd.DataFrame:
-    """The spends that reach a regret of 1 and of 0.5 points. A quick run is two seeds of a tiny simulated task."""
+    """The spends that reach a regret of 1 and of 0.5 points. A quick run gives one point of two curves."""
     if quick:
-        methods: dict[str, Method] = {"default": default, "Optuna NSGA-II": nsga2}
-        readings = (measure(each, "tiny", [0, 1], [25, 100]).assign(method=name) for name, each in methods.items())
-        return ratios(pd.concat(readings))
+        methods: dict[str, Method] = {"default": default, "random": random_search}
+        readings = (measure(each, "tiny", [0, 1], [50]).assign(method=name) for name, each in methods.items())
+        return curves(pd.concat(readings))
     for problem in PROBLEMS:
         fill("default", default, problem, SEEDS, DEFAULT_BUDGETS[problem])
         for name, method in PEERS.items():
