@@ -6,7 +6,7 @@
 __all__ = ['Propose', 'Evaluate', 'UNNUMBERED', 'Step', 'Decision', 'Branch', 'Chance', 'read_only', 'spread_familiarity',
            'close', 'Backlog', 'Tree']
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #251efa63
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #72883fde
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,12 +22,14 @@ from moflow_nb.algorithms.hull_backups import (
     Child,
     Node,
     checked_backup,
+    expected,
+    optimistic,
     reads_only_sets,
     resolve_rule,
     rule_name,
 )
 from .momdp import MOMDP, Action, State, as_vector, check_length, checked_outcomes, draw_index
-from .pareto import Points, Vector, as_preference, draw_preference
+from .pareto import Points, Vector, as_preference, draw_preference, with_point
 from .red_black_colouring import Colouring, Standing, checked_colour, resolve_colouring
 from .selection import SELECTIONS, Selection, best_value, checked_terms
 from .trace import Event, Trace, set_change
@@ -144,38 +146,62 @@ def close(nodes: Sequence[Decision | Chance], event: Event) -> None:
             event["exhausted"].append([node.number])
             pending += node.parents
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #a57507c0
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #0ac752c6
 class Backlog:
     """The nodes whose sets are out of date, and the rule that renews them."""
 
     def __init__(self, backup: Backup) -> None:
         self.backup, self.steady = backup, reads_only_sets(backup)
-        self._stale: dict[int, dict[Decision | Chance, None]] = defaultdict(dict)  # by level; each an ordered set
+        self._unites = backup in (expected, optimistic)  # with no cap, and no other pruning
+        # By level. Where all that happened below a node is that one point was gained, that point.
+        self._stale: dict[int, dict[Decision | Chance, Vector | None]] = defaultdict(dict)
 
-    def mark(self, *nodes: Decision | Chance) -> None:
+    def mark(self, *nodes: Decision | Chance, gain: Vector | None = None) -> None:
         for node in nodes:
-            self._stale[node.level][node] = None
+            stale = self._stale[node.level]
+            stale[node] = None if node in stale else gain
 
     def back_up(self, preference: Vector, event: Event) -> None:
         """Redo the stale sets, deepest first. A set that changes makes every parent's stale."""
         for level in range(max(self._stale, default=0), -1, -1):
-            for node in self._stale.get(level, ()):
-                points, source = self._new_set(node, preference)
-                if len(points) != len(node.points) or points.tobytes() != node.points.tobytes():
-                    self.mark(*node.parents)
-                    change = set_change(node.points, points) if source is None else [source]
-                    event["sets"].append([node.number, *change])
-                    node.points = points
-                    if isinstance(node, Chance):
-                        node.scaled = None
+            for node, gain in self._stale.get(level, {}).items():
+                if (
+                    gain is not None
+                    and isinstance(node, Decision)
+                    and (len(node.children) > 1 or node.estimate is not None)
+                ):
+                    self._admit(node, gain, event)
+                else:
+                    self._redo(node, gain, preference, event)
             self._stale.pop(level, None)
+
+    def _admit(self, node: Decision, gain: Vector, event: Event) -> None:
+        if changed := with_point(node.points, gain):
+            node.points = read_only(changed[0])
+            event["sets"].append([node.number, changed[1].tolist(), [gain.tolist()]])
+            self.mark(*node.parents, gain=gain)
+
+    def _redo(self, node: Decision | Chance, gain: Vector | None, preference: Vector, event: Event) -> None:
+        points, source = self._new_set(node, preference)
+        if len(points) == len(node.points) and points.tobytes() == node.points.tobytes():
+            return
+        if self._unites and not len(node.points) and len(points) == 1:
+            gain = points[0]
+        elif gain is not None and isinstance(node, Chance):
+            reward = node.branches[0].reward
+            gain = None if len(node.branches) > 1 else gain if reward is None else gain + reward
+        self.mark(*node.parents, gain=gain)
+        event["sets"].append([node.number, *(set_change(node.points, points) if source is None else [source])])
+        node.points = points
+        if isinstance(node, Chance):
+            node.scaled = None
 
     def _new_set(self, node: Decision | Chance, preference: Vector) -> tuple[Points, int | None]:
         """A node's set; and the node whose set, or own estimate, it merely repeats, which keeps the trace short."""
         if isinstance(node, Chance):
             if self.steady and len(node.branches) == 1 and (only := node.branches[0].node):
                 reward = node.branches[0].reward
-                return (only.points, only.number) if reward is None else (read_only(only.points + reward), None)
+                return only.points if reward is None else read_only(only.points + reward), only.number
             view, children = Node("chance", node.visits), node.seen()
         else:
             if self.steady and node.estimate is None and len(node.children) == 1:

@@ -221,3 +221,24 @@ def test_a_long_corridor_needs_no_recursion():
 def test_events_that_are_no_trace_are_refused(events):
     with pytest.raises(ValueError, match="of a trace must be"):
         Trace.from_json(events)
+
+
+@pytest.mark.parametrize("outcomes", [1, 2])
+@pytest.mark.parametrize("rule", [expected, optimistic])
+def test_taking_in_one_point_is_the_same_as_redoing_the_backup(rule, outcomes):
+    def sets(backup, **options):
+        problem = random_momdp(0, depth=4, width=9, actions=3, outcomes=outcomes, objectives=4 - outcomes)
+        tree = Tree(problem, rng=np.random.default_rng(0), backup=backup, **options)
+        for _ in range(40):
+            tree.iterate()
+        nodes = all_nodes(tree)
+        assert all(node.points.tolist() == tree.trace.points(number).tolist() for number, node in nodes.items())
+        return {number: node.points.tolist() for number, node in nodes.items()}
+
+    for options in [{}, {"evaluate": lambda state, preference, rng: 3 * preference, "noisy": True}]:
+        assert sets(rule, **options) == sets(lambda *given: rule(*given), **options)
+
+
+def test_a_trace_long_enough_to_be_compressed_reads_back_the_same():
+    events = [{"kind": "start"}, *({"kind": "iteration", "value": [n / 7]} for n in range(1200))]
+    assert Trace.from_json(events).to_json() == events
