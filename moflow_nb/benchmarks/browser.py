@@ -22,7 +22,7 @@ from typing import Any
 import nbformat
 from playwright.sync_api import Locator, Page, sync_playwright
 
-# %% ../../nbs/7_benchmarks/30_browser.ipynb #237d4eeb
+# %% ../../nbs/7_benchmarks/30_browser.ipynb #833441b1
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 NOTEBOOK = "window.jupyterapp.shell.currentWidget"
@@ -40,14 +40,13 @@ class Lab:
         self.page.evaluate(f"async () => {{ {'await' * wait} {call} }}")
 
     def open(self, *cells: str, copy_of: Path | None = None) -> None:
-        """Close the open notebook and its kernel. Open one of these cells, or a copy of a file without its outputs."""
+        """Close the open notebook and its kernel. Open one of these cells, or a copy of a file."""
         self.page.evaluate(
             f"async () => {{ const old = {NOTEBOOK}; await old?.sessionContext?.shutdown(); old?.dispose() }}"
         )
         book = json.loads(copy_of.read_text("utf-8") if copy_of else json.dumps(nbformat.v4.new_notebook()))  # type: ignore[no-untyped-call]
         book["cells"] += [nbformat.v4.new_code_cell(cell) for cell in cells]  # type: ignore[no-untyped-call]
         book["cells"] = [cell for cell in book["cells"] if "#| slow" not in "".join(cell["source"])]
-        book["cells"] = [cell | {"outputs": []} if "outputs" in cell else cell for cell in book["cells"]]
         path = self.folder / f"{secrets.token_hex(4)}.ipynb"
         path.write_text(json.dumps(book), "utf-8")
         self.command("docmanager:open", path=path.name, kernel={"name": "python3"})

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['MOST_POINTS', 'candidates', 'draw_backup', 'node_menu', 'backup_view']
 
-# %% ../../nbs/4_views/85_backup_view.ipynb #5d23fa3b
+# %% ../../nbs/4_views/85_backup_view.ipynb #3ed8ae42
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,16 +34,17 @@ def candidates(node: Node, children: Sequence[Child], average: bool) -> Points:
         total = minkowski_sum(total if len(total) <= MOST_POINTS else thin(pareto_set(total), MOST_POINTS), share)
     return total
 
-# %% ../../nbs/4_views/85_backup_view.ipynb #cc9895e1
+# %% ../../nbs/4_views/85_backup_view.ipynb #8d4197fc
 def draw_backup(trace: Trace, at: int, node: int, prune: Prune, pair: tuple[int, int]) -> Picture:
     """The children's sets, what each built-in rule makes of them, and the search's own result under another rule."""
     (seen, children), edges, made = trace.backup_inputs(node, at), trace.edges(node, at), trace.nodes[node]
     title = f"<b>{safe(name_of(trace, node, 120))}</b>, a {made.kind} node."
     if not children:
         return Picture(f"<p>{title} It has no children at step {at}.</p>")
-    if seen.kind == "chance" and max(len(child.points) for child in children) > MOST_POINTS:
+    sizes = sorted(len(child.points) for child in children)
+    if seen.kind == "chance" and math.prod(sizes[1:] or sizes) > MOST_POINTS:
         children = [child._replace(points=thin(child.points, MOST_POINTS)) for child in children]
-        title += f" Each set is thinned to {MOST_POINTS} points for this picture."
+        title += f" Sets and partial sums are thinned to {MOST_POINTS} points for this picture."
     own = trace[0]["rules"]["backup"]
     figure, (inputs, *outputs) = panels(3 if own in ("expected", "optimistic") else 4, WIDTH, 320, top=84)
 
@@ -50,11 +52,12 @@ def draw_backup(trace: Trace, at: int, node: int, prune: Prune, pair: tuple[int,
         some = points[:: len(points) // 400 + 1]
         axes.plot(some[:, pair[0]], some[:, pair[1]], marker, color=colour, markersize=5, label=literal(label))
 
-    for edge, child, marker, colour in zip(edges, children, "^sDv", ["C1", "C2", "C4", "C9"], strict=False):
+    busiest = sorted(zip(edges, children, strict=True), key=lambda each: -each[1].visits)
+    for (edge, child), marker, colour in zip(busiest, "^sDv", ["C1", "C2", "C4", "C9"], strict=False):
         share = f" (p = {child.probability:.2g})" * (seen.kind == "chance")
         scatter(inputs, child.points, marker, colour, name_of(trace, edge.child, 18 if share else 26) + share)
     if len(children) > 4:
-        scatter(inputs, np.vstack([child.points for child in children[4:]]), ".", GREY, f"{len(children) - 4} more")
+        scatter(inputs, np.vstack([child.points for _, child in busiest[4:]]), ".", GREY, f"{len(children) - 4} more")
     if seen.estimate is not None:
         scatter(inputs, seen.estimate[None], "*", "C3", "its own estimate")
     titles = ["The children's sets"]

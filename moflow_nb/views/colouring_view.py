@@ -32,7 +32,7 @@ def beta_of(trace: Trace) -> float | None:
     near = ((np.quantile(each[:, 2], np.clip([beta - 0.01, beta + 0.01], 0, 1)), each[0, 3]) for each in censuses)
     return beta if all(low - 1e-9 <= threshold <= high + 1e-9 for (low, high), threshold in near) else None
 
-# %% ../../nbs/4_views/86_colouring_view.ipynb #10baf253
+# %% ../../nbs/4_views/86_colouring_view.ipynb #4027bc60
 def colouring_view(trace: Trace) -> View:
     """The colours that steered each step, and what they would be at another β."""
     if not trace.colours():
@@ -62,7 +62,7 @@ def colouring_view(trace: Trace) -> View:
         shapes = {node: "red" if colour.red else "black" for node, colour in colours.items()}
         told = "As the search coloured them" if actual else f"If β were {beta:.2f}, on the same tree"
         above = f"<p><b>{told}: {reds:,} red, {len(colours) - reds:,} black.</b> "
-        above += f"The thick line is the way down at step {at}. "
+        above += f"The thick line is the way down at step {at}. " * ("path" in trace[at])
         above += "A node with nowhere deeper to go is black whatever its score. "
         above += "A black node with no room for another child also sends the search deeper.</p>"
         drawn = tree.draw(trace.frame(at, "select"), at - 1, shapes=shapes) + moved(as_svg(figure), 0, tree.height + 6)

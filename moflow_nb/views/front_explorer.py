@@ -43,13 +43,16 @@ def diagram(workflow: Workflow) -> str:
         parts.append(f"<div style='{row}'>{arrow}{boxes}</div>")
     return f"<div style='{row};flex-wrap:wrap;min-height:72px'>{''.join(parts)}<div>⟶ output</div></div>"
 
-# %% ../../nbs/4_views/88_front_explorer.ipynb #712343e7
+# %% ../../nbs/4_views/88_front_explorer.ipynb #9184b0d8
 def draw_objectives(axes: Axes, front: Front, picked: int) -> None:
     """Parallel axes, each from the worst figure to the best, with the pick's held-out intervals."""
     entry, heights = front.entries[picked], []
     for x, (name, values) in enumerate(front.values.items()):
         checked = [entry["held_out"][name], *entry["intervals"][name]] if name in entry["held_out"] else []
-        merits = merit(name, every := np.array([*values, *checked]))
+        every = np.array([*values, *checked])
+        if name in LOG_SCALES and values.min() > 0:  # an interval that starts at 0 runs to the top of a log axis
+            every = np.maximum(every, every[every > 0].min())
+        merits = merit(name, every)
         height = (merits - merits.min()) / np.ptp(merits) if np.ptp(merits) else np.full(len(merits), 0.5)
         heights.append(height[: len(values)])
         axes.plot([x, x], [0, 1], color=GREY, linewidth=0.8)

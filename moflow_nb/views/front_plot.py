@@ -107,7 +107,7 @@ def axis_label(name: str) -> str:
     """An objective's name with its unit."""
     return literal(f"{name} ({LOG_SCALES[name].unit})" if name in LOG_SCALES else f"{name} (0 to 1)")
 
-# %% ../../nbs/4_views/80_front_plot.ipynb #6740ceba
+# %% ../../nbs/4_views/80_front_plot.ipynb #de417fee
 def number_marks(axes: "Axes", marks: Sequence[str], points: Points) -> None:
     """Write each mark beside its point, unless that would cover an earlier one."""
     placed = np.empty((0, 2))
@@ -124,11 +124,12 @@ def draw_panel(axes: "Axes", summary: Summary, across: str, up: str) -> None:
     baseline = np.char.startswith(marks, "b")
     best = undominated(np.column_stack([merit(across, x), merit(up, y)])) if across != up else ~baseline
     x = x if across != up else np.arange(len(x))
-    for chosen, marker, colours, label in [
+    kinds: list[tuple[Any, str, dict[str, Any], str]] = [
         (best & ~baseline, "o", {"color": BLUE, "zorder": 3}, "estimate"),
         (~best & ~baseline, "o", {"color": BLUE, "fillstyle": "none", "alpha": 0.5}, "better on other objectives"),
         (baseline, "s", {"color": GREY}, "baseline"),
-    ]:
+    ]
+    for chosen, marker, colours, label in kinds:
         axes.plot(x[chosen], y[chosen], marker, markersize=5, label=label * bool(chosen.any()), **colours)
     if checked := [n for n in np.flatnonzero(best | baseline) if up in entries[n]["held_out"]]:
         low, high = np.transpose([entries[n]["intervals"][up] for n in checked])

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['MOST_ROWS', 'Units', 'counted', 'name_of', 'return_of', 'sentence', 'why_this_child', 'inspector']
 
-# %% ../../nbs/4_views/83_inspector.ipynb #86baf9c8
+# %% ../../nbs/4_views/83_inspector.ipynb #e89f3758
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -106,7 +107,7 @@ def sentence(trace: Trace, at: int, phase: str) -> str:
         f"At #{known[-1]}, “{clipped(trace.nodes[action].label, 40)}” led to {named(after)}; the tree grew by {growth}."
     )
 
-# %% ../../nbs/4_views/83_inspector.ipynb #bfe2a3c5
+# %% ../../nbs/4_views/83_inspector.ipynb #70197f09
 MOST_ROWS = 6
 
 
@@ -117,7 +118,7 @@ def why_this_child(trace: Trace, node: int, at: int, edges_at: int) -> str:
         rows.sort(key=lambda row: (row[0] != choice.chosen, -sum(row[1:])))
         title = f"Why this child? The scores of its latest choice, at step {choice.at}"
         head = ["child", *choice.terms, "sum", ""]
-        body = [
+        body: list[list[Any]] = [
             [child, *(f"{term:.3f}" for term in [*terms, sum(terms)]), "← chosen" * (child == choice.chosen)]
             for child, *terms in rows
         ]

@@ -75,7 +75,7 @@ class Plots:
         )
         return self.backdrop + "".join(parts) + titles
 
-# %% ../../nbs/4_views/84_stepper.ipynb #ad118d02
+# %% ../../nbs/4_views/84_stepper.ipynb #167dcbe7
 class Scene:
     """The tree, the plots, the sentence and the inspector. A rival's curve is dashed, and shares the axes."""
 
@@ -86,7 +86,9 @@ class Scene:
 
     def caption(self, at: int, phase: str) -> str:
         event = self.trace[at]
-        title = {"start": "Start", "revision": "Revision"}.get(event["kind"], f"Iteration {self.iterations[at]}")
+        title = {"start": "Start", "revision": "Revision of estimates"}.get(
+            event["kind"], f"Iteration {self.iterations[at]}"
+        )
         bar = f"<span style='display:inline-block;height:9px;background:{BLUE};width:{{:.0f}}px'></span>".format
         weights = zip(self.trace.objectives, event.get("preference", ()), strict=False)
         drawn = " &ensp;".join(
@@ -101,7 +103,7 @@ class Scene:
         shapes = tree + moved(self.plots(pair).draw(self.trace, at, phase), 0, top)
         return Picture(self.caption(at, phase), shapes, top + PLOTS, inspector(self.trace, node, at, phase))
 
-# %% ../../nbs/4_views/84_stepper.ipynb #e84664b2
+# %% ../../nbs/4_views/84_stepper.ipynb #25275003
 def step_slider(count: int, at: int = -1) -> Any:
     """A slider over the events of a trace."""
     if not -count <= at < count:
@@ -125,7 +127,7 @@ def stepping(draw: Callable[..., Picture], traces: Sequence[Trace], at: int, pha
     play = ipywidgets.Play(slider.value, min=0, max=slider.max, interval=600, show_repeat=False)
     phases = ipywidgets.ToggleButtons(options=PHASES, value=phase, style={"button_width": "92px"})
     box = ipywidgets.BoundedIntText(node, max=max(len(trace.nodes) for trace in traces) - 1, layout={"width": "76px"})
-    play.observe(lambda change: change.new and slider.value == slider.max and view.set(at=0), "playing")
+    play.observe(lambda change: view.set(at=0) if change.new and slider.value == slider.max else None, "playing")
     ipywidgets.jslink((play, "value"), (slider, "value"))
 
     def button(label: str, stride: int) -> Any:
@@ -138,9 +140,9 @@ def stepping(draw: Callable[..., Picture], traces: Sequence[Trace], at: int, pha
         made.on_click(move)
         return made
 
-    first = [play, button("‹ step", -4), button("step ›", 4), labelled("step", slider), *pair_row]
+    first = [play, button("‹ step", -4), button("step ›", 4), slider, *pair_row]
     second = [button("‹ phase", -1), button("phase ›", 1), phases, labelled("inspect node (or click one) #", box)]
-    view = View(draw, [first, second], at=slider, phase=phases, node=box, pair=pair)
+    view: View = View(draw, [first, second], at=slider, phase=phases, node=box, pair=pair)
     return view
 
 

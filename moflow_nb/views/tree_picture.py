@@ -44,7 +44,7 @@ def skeleton(trace: Trace, graph: "nx.DiGraph[int]", rows: int, depth: int) -> "
                     heapq.heappush(waiting, (-trace.visits(child), child, node))
     return tree
 
-# %% ../../nbs/4_views/82_tree_picture.ipynb #5a085904
+# %% ../../nbs/4_views/82_tree_picture.ipynb #4a3811f6
 Place = tuple[int, int]
 ROW, LETTER = 21, 5.7  # pixels
 SHAPES = {
@@ -67,11 +67,11 @@ def line(start: Place, end: Place, bold: bool = False, shared: bool = False) -> 
 
 def step_label(before: str, action: str, after: str) -> str:
     """A step in few words. Where a state's label only grows, as a workflow's does, the new part says it all."""
-    if after.startswith(before + " "):
+    if after.startswith((before + " →", before + " +")):
         return "…" + after.removeprefix(before)
     return after if action == after else f"{action} → {after}"
 
-# %% ../../nbs/4_views/82_tree_picture.ipynb #504ba777
+# %% ../../nbs/4_views/82_tree_picture.ipynb #c3919612
 class TreePicture:
     """A search's tree, laid out once."""
 
@@ -94,7 +94,7 @@ class TreePicture:
             holder[node] = holder[next(iter(self.graph.pred[node]))]
             self.folded[holder[node]].append(node)
         self.lane, self.height = y + 6, y + (24 if self.folded else 0) + 14
-        self.edges = list(self.graph.subgraph(self.tree).edges(data="born"))
+        self.edges: list[tuple[int, int, int]] = list(self.graph.subgraph(self.tree).edges(data="born"))
 
     def _label(self, action: int, node: int) -> str:
         return step_label(*(self.nodes[n].label for n in [*self.graph.pred[action], action, node]))
@@ -102,7 +102,7 @@ class TreePicture:
     def _node(self, node: int, place: Place, shape: str, label: str, room: float, folded: int = 0) -> str:
         number, more = f"#{node} " * bool(label), f" +{folded:,}" * bool(folded)
         words = safe(label, int(room / LETTER) - len(number + more))
-        words = f"<text x='6' y='-5' fill='{GREY}'>{number}<tspan fill='currentColor'>{words}</tspan>{more}</text>"
+        words = f"<text x='8' y='-5' fill='{GREY}'>{number}<tspan fill='currentColor'>{words}</tspan>{more}</text>"
         hint = f"<title>#{node} {safe(self.nodes[node].label, 300)}</title><circle r='7' opacity='0'/>"
         mark = f"<path {SHAPES[shape]} stroke='currentColor'/>{words if label else ''}"
         return f"<g data-node='{node}' cursor='pointer' transform='translate{place}'>{hint}{mark}</g>"
@@ -135,7 +135,10 @@ class TreePicture:
             inner = any(child < frame.size for child in self.tree[node])
             if kind == "decision" and node:
                 label = self._label(next(iter(self.tree.pred[node])), node)
-            label, room = "" if inner and kind == "chance" else label, self.column - 20 if inner else self.width - x - 8
+            label, room = (
+                "" if inner and kind == "chance" else label,
+                self.column - 22 if inner else self.width - x - 22,
+            )
             folded = bisect_left(self.folded[node], frame.size)
             parts.append(self._node(node, (x, y), shapes.get(node, kind), label, room, folded))
             if node == chosen:

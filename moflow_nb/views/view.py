@@ -100,7 +100,7 @@ class Picture(NamedTuple):
         image = f"<img alt='a view' src='data:image/svg+xml;base64,{base64.b64encode(self.svg().encode()).decode()}'>"
         return {"text/html": self.html(image), "text/plain": "A picture. Run this cell to get its controls."}
 
-# %% ../../nbs/4_views/81_view.ipynb #47d670af
+# %% ../../nbs/4_views/81_view.ipynb #4e914976
 def shown_as(widget: Any, picture: Picture) -> dict[str, Any]:
     """What to store in a cell's output: the picture, and the widget too if a kernel can serve it."""
     live = ipywidgets.Widget._repr_mimebundle_(widget) if hasattr(get_ipython(), "kernel") else {}
@@ -129,7 +129,7 @@ class View(ipywidgets.VBox):  # type: ignore[misc]
         super().__init__([*(ipywidgets.HBox(row, layout={"flex_flow": "row wrap"}) for row in rows), self.canvas])
         self.add_class("moflow-view")
         for name, control in controls.items():
-            control.add_class(f"moflow-{name}").observe(lambda _: self._moving or self.set(), "value")
+            control.add_class(f"moflow-{name}").observe(lambda _: None if self._moving else self.set(), "value")
         self.set()
 
     def set(self, **values: Any) -> None:

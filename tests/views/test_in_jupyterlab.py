@@ -69,7 +69,7 @@ def canvas(view):
 
 def slide(view, control, *keys):
     """Type a value into a slider's readout, or press keys on its handle."""
-    if re.fullmatch(r"[\d.$%]+", keys[0]):
+    if re.fullmatch(r"[\d.]+", keys[0]):
         view.locator(f".moflow-{control} .widget-readout").fill(keys[0])
         view.page.keyboard.press("Enter")
     else:
@@ -146,7 +146,7 @@ def test_the_controls_of_every_tab(lab):
 
     slide(view, "weight0", "0")
     expect(picture).to_contain_text("Workflow 3 of 3")
-    slide(view, "limit0", "80.0%")
+    slide(view, "limit0", "ArrowRight", "ArrowRight")
     expect(picture).to_contain_text("$a$ <b>&")
     expect(picture).to_contain_text("$1 or $2")
     view.locator("select").select_option(label="latency")
@@ -202,3 +202,11 @@ def test_a_running_search_shows_its_front_and_an_interrupt_leaves_a_result(lab):
     expect(lab.page.locator(".jp-OutputArea:visible").last).to_contain_text("picked 20 False")
     expect(output).to_contain_text("The search has not finished")
     expect(output.get_by_alt_text("the front")).to_have_count(1)
+
+
+def test_a_notebook_that_is_neither_run_nor_trusted_shows_its_stored_pictures(lab):
+    lab.open(copy_of=ROOT / "nbs/4_views/84_stepper.ipynb")
+    pictures = lab.page.get_by_alt_text("a view")
+    expect(pictures).to_have_count(2)
+    expect(pictures.first).to_have_js_property("naturalWidth", 900)
+    expect(lab.page.locator(".jp-OutputArea").get_by_text("Iteration 3, evaluate")).to_be_visible()
