@@ -49,7 +49,7 @@ class EditTree(Tree):
         beaten = any(best_value(child.points, self._preference) > own + 1e-9 for child in node.children)
         return standing._replace(only_terminal_children=not beaten)
 
-# %% ../../nbs/3_jobs/75_chain_search.ipynb #148c81c4
+# %% ../../nbs/3_jobs/75_chain_search.ipynb #ece654cc
 NO_DOUBT, PER_BULK, PATIENCE = 0.002, 0.005, 150
 
 
@@ -73,13 +73,14 @@ class ChainSearch:
         }
         self.tree = EditTree(problem, rng=rng, propose=self._propose, evaluate=self._evaluate, **defaults | rules)
 
-    def rounds(self, limit: float) -> Iterator[None]:
+    def rounds(self, limit: float, earlier: Sequence[Chain] = ()) -> Iterator[None]:
         """Search until the run has spent `limit`, a chain is perfect, or no rival is left; pausing after each round."""
-        plain = self._screen(limit)
-        if not plain:
+        self.scores.run(dict.fromkeys(earlier, self.scores.size), limit=-1)  # takes in what is paid for already
+        seeds = [chain for chain in dict.fromkeys([*self._screen(limit), *earlier]) if chain in self.scores.of]
+        if not seeds:
             return
         self._learn()
-        for chain in plain:
+        for chain in seeds:
             self.tree.iterate(action=self._edit((), chain))
         record, tried, stalled = -1.0, 0, 0
         while True:
@@ -122,7 +123,7 @@ class ChainSearch:
         self.scores.run(dict.fromkeys(plain[:2], 2), limit)
         self.scores.run(dict.fromkeys(plain, 1), limit)
         self.scores.run(dict.fromkeys(plain, 2), limit / 2)
-        return [chain for chain in plain if chain in self.scores.of]
+        return plain
 
     def _learn(self) -> None:
         """Take in the new scores: the price of a step, the beliefs, the tree's estimates and the finalists."""

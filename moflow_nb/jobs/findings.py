@@ -43,13 +43,14 @@ def swaps(problem: ChainProblem, chain: Chain, at: int) -> list[Chain]:
     )
     return [(*chain[:at], number, *chain[at + 1 :]) for number in alike]
 
-# %% ../../nbs/3_jobs/76_findings.ipynb #7f9e7a61
+# %% ../../nbs/3_jobs/76_findings.ipynb #8e840bfb
 ENOUGH_ROWS, MOST_SETTLED = 16, 128
 
 
 def settle(search: ChainSearch, limit: float, rivals: Sequence[Chain] = ()) -> None:
     """Give more pairs to the front, and to every finalist that might yet replace the best chain."""
     scores, ledger = search.scores, search.ledger
+    search.unaffordable.clear()  # the limit may be higher now
     while front := search.front():
         best = next(iter(front))
         search.finalists = list(dict.fromkeys([*search.finalists, *simpler(search.problem, best), *rivals]))

@@ -122,6 +122,14 @@ def test_an_interrupted_run_resumes_and_pays_for_nothing_twice(find):
     assert resumed.front == find(pairs_from("ba"), models(), run="whole", **options).front
 
 
+def test_a_slightly_raised_budget_goes_on_from_the_earlier_front(find):
+    first = find(pairs_from("dab"), models(), 0.012, primitives=[])
+    again = find(pairs_from("dab"), models(), 0.0121, primitives=[])
+    assert len(first.front[0]["workflow"]["steps"]) > 1
+    assert again.front[0]["held_out"]["fidelity"] >= first.front[0]["held_out"]["fidelity"]
+    assert again.spent <= 0.0121
+
+
 def test_a_server_that_refuses_to_propose_and_has_an_outage_is_searched_all_the_same(find):
     def reply(body):
         return marked(body["model"], last_message(body)) if last_message(body)[:4] == "task" else Fault(400, "Unknown.")
