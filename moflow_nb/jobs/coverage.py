@@ -5,25 +5,26 @@
 # %% auto #0
 __all__ = ['coverage', 'aim']
 
-# %% ../../nbs/3_jobs/62_coverage.ipynb #9a255b55
+# %% ../../nbs/3_jobs/62_coverage.ipynb #b3dafa67
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ..algorithms.pareto import draw_preference, paper_preferences
+from ..algorithms.pareto import paper_preferences
 from .lookup import Entry, Front, Limits
 from ..workflows.checks import MoflowError
 from ..workflows.control import Lanes
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/3_jobs/62_coverage.ipynb #0bf8004a
+# %% ../../nbs/3_jobs/62_coverage.ipynb #5f0959fe
 def coverage(front: Mapping[Workflow, Entry], merits: Mapping[Workflow, Lanes]) -> list[dict[str, Any]]:
     """For many preferences, what the pick may lose, the worst first. `merits` are [world, objective]."""
-    lookup, rng = Front(list(front.values())), np.random.default_rng(0)
-    drawn = [draw_preference(rng, len(lookup.names)) for _ in range(20)]
+    lookup = Front(list(front.values()))
+    first, *others = np.eye(len(lookup.names))
+    pairs = [share * first + (1 - share) * other for other in others for share in (0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95)]
     rows = []
-    for preference in np.unique(np.vstack([paper_preferences(len(lookup.names)), *drawn]).round(2), axis=0):
+    for preference in np.unique(np.vstack([paper_preferences(len(lookup.names)), *pairs]).round(2), axis=0):
         weights = dict(zip(lookup.names, preference.tolist(), strict=True))
         pick, served = list(front)[lookup.best(weights)], np.sort(preference @ lookup.merits)
         rivals = [workflow for workflow, worlds in merits.items() if worlds.shape == merits[pick].shape]

@@ -178,9 +178,11 @@ def applies(operator: Operator, example: Example) -> bool:
     needs = "tests" if operator is escalate_on_tests else getattr(operator, "needs", "")
     return not needs or needs in traits(example)
 
-# %% ../../nbs/3_jobs/50_edits.ipynb #8174bcfd
+# %% ../../nbs/3_jobs/50_edits.ipynb #44b63087
 def merged(workflow: Workflow) -> Workflow:
     """The same workflow in the fewest steps: `A + A` is `A ×2`, and a step that follows itself is a loop."""
+    if len({(step.model, step.role) for step in workflow.steps}) == len(workflow.steps):
+        return workflow
     steps: list[Step] = []
     for group in workflow.groups:
         head, samples = group[0], Counter[Step]()
@@ -218,7 +220,7 @@ def idle_part(workflow: Workflow) -> str:
             return "groundwork has no answer to agree with"
     return ""
 
-# %% ../../nbs/3_jobs/50_edits.ipynb #6f131ad2
+# %% ../../nbs/3_jobs/50_edits.ipynb #7f7456ad
 class Draft(NamedTuple):
     """A state: a workflow, and how many edits made it."""
 
@@ -260,7 +262,7 @@ class Space:
         self.bounds = (np.zeros(len(objectives)), np.full(len(objectives), MOST_MERIT))
         self.proposer: Callable[[Sequence[Workflow], float], Sequence[Edit]] | None = None
         self._variants = {variant for objective in objectives for variant in objective.variants}
-        self._accepts = cache(self._model_accepts)
+        self._accepts, self._built = cache(self._model_accepts), cache(self._build)
         singles = (Workflow((replace(role, model=model),), instruction) for model in models for role in roles)
         self.singles = [workflow for workflow in dict.fromkeys(singles) if self.allows(workflow)]
         reads = any(self.allows(Workflow((Step(name), in_role("reviewer", name)), instruction)) for name in models)
@@ -282,7 +284,10 @@ class Space:
 
     def built(self, steps: Sequence[Step]) -> Workflow | None:
         """The workflow of these steps, if it is small enough, has no idle part and is allowed."""
-        workflow = merged(Workflow(tuple(steps), self.instruction))
+        return self._built(tuple(steps))
+
+    def _build(self, steps: Steps) -> Workflow | None:
+        workflow = merged(Workflow(steps, self.instruction))
         small = workflow.most_calls <= self.most_calls and len(workflow.groups) <= self.most_groups
         return workflow if small and not idle_part(workflow) and self.allows(workflow) else None
 
@@ -307,10 +312,8 @@ class Space:
             new = step.role in WORDINGS.get(step.name, ()) and step.role not in old
             return replace(step, role=WORDINGS[step.name][number]) if new else step
 
-        results = (
-            replace(workflow, steps=tuple(worded(step, number) for step in workflow.steps)) for number in range(3)
-        )
-        return Edit(edit.name, tuple(filter(self.allows, dict.fromkeys([workflow, *results]))))
+        results = (self.built([worded(step, number) for step in workflow.steps]) for number in range(3))
+        return Edit(edit.name, tuple(dict.fromkeys([workflow, *filter(None, results)])))
 
     def suggest(self, best: Sequence[Workflow], limit: float) -> Sequence[Edit]:
         """Edits that a model proposes, having seen the best workflows so far, until the run has spent `limit`."""

@@ -6,7 +6,7 @@
 __all__ = ['PROPOSALS', 'OUTCOMES', 'WIDEST', 'LONGEST_WORDING', 'ADVISE', 'PROPOSER_SHARE', 'MOST_MISSES', 'generate', 'menu',
            'question', 'objects_in', 'wordings_in', 'edit_of', 'read_proposals', 'Proposer']
 
-# %% ../../nbs/3_jobs/61_proposer.ipynb #05d7b41a
+# %% ../../nbs/3_jobs/61_proposer.ipynb #5bea8c56
 import json
 import re
 from collections import Counter
@@ -20,6 +20,7 @@ import numpy as np
 
 from .edits import ANSWER_LINE, Chooser, Edit, Operator, Space, Steps, name_of, prepares
 from ..workflows.answers import without_thinking
+from ..workflows.checks import MoflowError
 from ..workflows.ledger import Ledger
 from ..workflows.models import Refusal, Request
 from ..workflows.workflow import Step, Workflow
@@ -102,7 +103,7 @@ def read_proposals(reply: str, space: Space, best: Sequence[Workflow]) -> list[E
     edits = (edit_of(proposal, space, best) for proposal in objects_in(reply))
     return list(dict.fromkeys(filter(None, edits)))[:PROPOSALS]
 
-# %% ../../nbs/3_jobs/61_proposer.ipynb #1f9b8d0b
+# %% ../../nbs/3_jobs/61_proposer.ipynb #c9ef13a2
 PROPOSER_SHARE, MOST_MISSES = 0.05, 4
 
 
@@ -136,8 +137,13 @@ class Proposer:
         except Refusal:
             self._credit[request.model] = -2
             return ""
-        except Exception:  # advice is optional; a fault in the set-up shows again at the search's own next call
+        except MoflowError:
+            raise
+        except Exception:  # a user's function that cannot take this prompt
             self._misses = MOST_MISSES
             return ""
-        self.spent += call.cost if call else 0
-        return call.reply.text if call else ""
+        if not call:
+            return ""
+        self.spent += call.cost
+        self._credit[request.model] -= bool(call.reply.failure)
+        return call.reply.text

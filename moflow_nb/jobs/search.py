@@ -6,15 +6,17 @@
 __all__ = ['MOST_ROWS', 'REWORDED_ROWS', 'REWORDING_SHARE', 'LACKING', 'Searcher', 'FEW_ROWS', 'ASKS', 'Forecast',
            'first_comparison', 'measurable', 'reworded', 'add_helpers', 'conclude', 'search']
 
-# %% ../../nbs/3_jobs/60_search.ipynb #9e575127
+# %% ../../nbs/3_jobs/60_search.ipynb #6a1d7f8b
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from ..algorithms.pareto import as_preference
+from ..algorithms.tree import Tree
 from .beliefs import typical_cost
 from .coverage import coverage
 from .default_preset import DefaultSearch
@@ -155,7 +157,7 @@ def conclude(
         )
     session.report(searcher.tree.trace, list(front.values()), [entries[workflow] for workflow in baselines])
 
-# %% ../../nbs/3_jobs/60_search.ipynb #08e06f83
+# %% ../../nbs/3_jobs/60_search.ipynb #1be32733
 ASKS = {"default": 6, "paper": TRIALS}  # of the proposer
 
 
@@ -197,7 +199,8 @@ def search(
         raise MoflowError("`operators` should be a list of functions, such as [*OPERATORS, mine]")
     wanted = read_objectives(objectives)
     names = [objective.name for objective in wanted]
-    if around is not None and not (isinstance(around, Mapping) and around.keys() <= set(names)):
+    weights = list(around.values()) if isinstance(around, Mapping) and around.keys() <= set(names) else []
+    if around is not None and not (any(weights) and all(isinstance(w, Real) and 0 <= w < np.inf for w in weights)):
         raise MoflowError(f"`around` should map some of {', '.join(names)} to weights, not {around!r:.80}")
     task, setup, rng = read_task(examples, seed=seed), Setup(models, budget, **options), np.random.default_rng(seed)
     grader, instruction = grader or task.grader, task.instruction if instruction is None else instruction
@@ -291,6 +294,8 @@ def search(
     space = space_for(chosen([each for each in wanted if each.name != "robustness"], lambda _: None))
     if silent := sorted(set(candidates) - {single.steps[0].model for single in space.singles}):
         raise MoflowError(f"the recorded replies of {silent[0]} do not cover these examples, instruction and roles")
+    Tree(space, rng=np.random.default_rng(), **rules)  # a bad rule or grader is refused before any call
+    resolve_grader(grader, fetch=Ledger({}).fetch)
     share = 1 - HELD_OUT_SHARE if parts[1] else 1
     variants = {
         variant for each in wanted for variant in each.variants if each.name in (*space.objectives, "robustness")

@@ -18,10 +18,11 @@ from .models import Refusal
 from .objectives import PARAPHRASES
 from .prompts import Prompt
 
-# %% ../../nbs/2_workflows/46_paraphrases.ipynb #6d8be2d3
+# %% ../../nbs/2_workflows/46_paraphrases.ipynb #d8cca7fc
 REWORD = (
-    f"Do not carry out the user's message. Reword it in {PARAPHRASES} different ways that ask for exactly the same thing. "
-    'Copy all numbers, names, code, options and format rules unchanged. Reply in JSON: {"paraphrases": ["...", "..."]}'
+    f"Do not carry out the user's message. Reword it in {PARAPHRASES} different ways "
+    "that ask for exactly the same thing. Copy all numbers, names, code, options and format rules unchanged. "
+    'Reply in JSON: {"paraphrases": ["...", "..."]}'
 )
 
 
@@ -40,7 +41,7 @@ def usable_paraphrases(text: str, reply: str) -> tuple[str, ...]:
         return ()
     return tuple(each for each in wordings if fixed_parts(each) == fixed_parts(text) and len(each) > len(text) / 3)
 
-# %% ../../nbs/2_workflows/46_paraphrases.ipynb #0c197b49
+# %% ../../nbs/2_workflows/46_paraphrases.ipynb #7fbf0c8f
 def with_paraphrases(examples: Sequence[Example], ledger: Ledger, models: Sequence[str], limit: float) -> list[Example]:
     """The examples with paraphrases by the first of `models` that gives usable ones; unchanged if none does."""
 
@@ -62,5 +63,5 @@ def with_paraphrases(examples: Sequence[Example], ledger: Ledger, models: Sequen
 
 
 def evened(example: Example) -> Example:
-    """An example with the usual number of paraphrases, if it has any. A repeated one is the same call, and costs nothing."""
+    """An example with the usual number of paraphrases, if it has any. A repeated one is the same, free call."""
     return replace(example, paraphrases=tuple(islice(cycle(example.paraphrases), PARAPHRASES)))
