@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['DELAY', 'PARALLEL', 'SKILLS', 'serving', 'busy_share', 'run']
 
-# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #aa9dab6b
+# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #8cf25b1f
 import json
+import re
 import tempfile
 import threading
 import time
@@ -26,13 +27,13 @@ from ..workflows.models import Model, Price, Request
 from ..workflows.providers import LiteLLMModel
 from ..workflows.store import Store
 
-# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #3f354a52
+# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #7a1cd8fd
 DELAY, PARALLEL = 0.2, 32
 SKILLS = {"m1": 0.55, "m2": 0.65, "m3": 0.72, "m4": 0.85}
 
 
 def _reply(model: str, text: str) -> str:
-    number = text.split()[1]
+    number = "".join(re.findall(r"\ASay (\d+)", text))
     difficulty, luck = (zlib.crc32(key.encode()) % 1000 / 1000 for key in (number, f"{model} {number}"))
     return f"Answer: {number if 0.6 * difficulty + 0.4 * luck < SKILLS[model] else model}"
 

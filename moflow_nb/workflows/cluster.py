@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['DaskExecutor', 'workers']
 
-# %% ../../nbs/2_workflows/36_cluster.ipynb #790fab03
+# %% ../../nbs/2_workflows/36_cluster.ipynb #164ba3ee
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from weakref import WeakSet
 from .checks import MoflowError
 from .models import ATTEMPTS, CallError, Model
 
-# %% ../../nbs/2_workflows/36_cluster.ipynb #74aa64d7
+# %% ../../nbs/2_workflows/36_cluster.ipynb #ebb2df49
 def _at_most_once(mark: list[str], call: Callable[[], Any]) -> Any:
     from distributed import get_client
 
@@ -39,16 +39,19 @@ class DaskExecutor(ThreadPoolExecutor):
         work = partial(function, *arguments, **options)  # as one object, or Dask would search the arguments for tasks
         if isinstance(function, Model):
             work = partial(_at_most_once, [self.marks, uuid4().hex], work)
+        if self.client.status != "running":
+            raise BrokenExecutor("the Dask client has no scheduler")
         self.tasks.add(task := self.client.submit(work, pure=False))
         return super().submit(task.result)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        with suppress(OSError, RuntimeError, CancelledError):  # the scheduler may be what failed
-            self.client.cancel(list(self.tasks))
-            self.client.set_metadata(self.marks, {})
+        if self.client.status == "running":
+            with suppress(OSError):  # the scheduler may be going down
+                self.client.cancel(list(self.tasks))
+                self.client.set_metadata(self.marks, {})
         super().shutdown(wait, cancel_futures=cancel_futures)
 
-# %% ../../nbs/2_workflows/36_cluster.ipynb #40c867f7
+# %% ../../nbs/2_workflows/36_cluster.ipynb #e0f05278
 @contextmanager
 def workers(executor: Any = None, scheduler: str | None = None, parallel: int = 16) -> Iterator[Executor | None]:
     """An `Executor` for a standard one, a Dask client or a Dask scheduler's address; None for neither."""
@@ -72,4 +75,7 @@ def workers(executor: Any = None, scheduler: str | None = None, parallel: int = 
             raise MoflowError(
                 f"the executor should be a concurrent.futures.Executor or a Dask client, not {executor!r}"
             )
-        yield executor
+        try:
+            yield executor
+        except (BrokenExecutor, CancelledError) as error:
+            raise MoflowError(f"The workers were lost ({error}). The same command resumes the run.") from None

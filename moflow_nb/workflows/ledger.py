@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['T', 'Fetch', 'FIRST_REST', 'LONGEST_REST', 'Call', 'call_key', 'cost_of', 'Pace', 'Ledger', 'Order', 'Purchase']
 
-# %% ../../nbs/2_workflows/27_ledger.ipynb #14d38ea5
+# %% ../../nbs/2_workflows/27_ledger.ipynb #4134abf8
 import hashlib
 import json
 import math
@@ -14,16 +14,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    CancelledError,
-    Executor,
-    Future,
-    ThreadPoolExecutor,
-    as_completed,
-    wait,
-)
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -163,7 +154,7 @@ class Ledger:
         self.store.settle(charge, key, request, reply, price, usd)
         self._learn(request, reply, usd)
 
-# %% ../../nbs/2_workflows/27_ledger.ipynb #0b50bd26
+# %% ../../nbs/2_workflows/27_ledger.ipynb #f9355110
 FIRST_REST, LONGEST_REST = 0.5, 30.0  # seconds
 
 
@@ -200,10 +191,8 @@ class Purchase:
                     self.ledger.on_spend(self.store.spent)
             self._judge_refusals()
             self.store.commit()
-        except BaseException as error:
+        except BaseException:
             self._salvage()
-            if isinstance(error, BrokenExecutor | CancelledError):
-                raise MoflowError(f"The workers were lost ({error}). The same command resumes the run.") from None
             raise
         finally:
             if self.executor is not self.ledger.executor:

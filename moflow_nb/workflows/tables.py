@@ -181,7 +181,7 @@ def _json_rows(path: str, known: Collection[str]) -> Iterator[Row]:
         return _record_rows(f"{path}, row", enumerate(whole, 1))
     return _record_rows(f"{path}, line", values)
 
-# %% ../../nbs/2_workflows/28_tables.ipynb #9109479e
+# %% ../../nbs/2_workflows/28_tables.ipynb #b1d3e232
 def _rows(source: Any, known: Collection[str]) -> Iterator[Row]:
     if hasattr(source, "columns") and hasattr(source, "notna"):
         frame = source.astype(object).where(source.notna(), None)
@@ -211,7 +211,10 @@ def _rows(source: Any, known: Collection[str]) -> Iterator[Row]:
 def _parquet_rows(path: str) -> Iterator[Row]:
     from pyarrow.parquet import ParquetFile  # type: ignore[import-untyped]
 
-    batches = ParquetFile(io.BytesIO(read_bytes(path))).iter_batches()
+    file = ParquetFile(io.BytesIO(read_bytes(path)))
+    if sum(file.metadata.row_group(place).total_byte_size for place in range(file.num_row_groups)) > MAX_FILE_BYTES:
+        raise MoflowError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes")
+    batches = file.iter_batches()
     return _record_rows(f"{path}, row", enumerate((row for batch in batches for row in batch.to_pylist()), 1))
 
 

@@ -87,6 +87,17 @@ def test_a_call_that_dask_would_rerun_does_not_pass_the_budget(client, tmp_path)
     assert bill.with_suffix(".died").exists() and sum(charges(bill)) - 1e-9 <= ledger.spent <= 0.03
 
 
+def test_a_lost_scheduler_stops_the_run_and_it_resumes(alone, tmp_path):
+    here = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(n_workers=1, **here) as cluster,
+        distributed.Client(cluster.scheduler_address, timeout=5) as own,
+        pytest.raises(mf.MoflowError, match="workers were lost"),
+    ):
+        search(tmp_path / "run", executor=own, watch=lambda summary: cluster.close())
+    assert search(tmp_path / "run").front == alone.front
+
+
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_broken_pool_of_processes_stops_the_run_and_it_resumes(alone, tmp_path):
     def kill_a_worker(summary):

@@ -1,6 +1,7 @@
 """Every fault of a hosted model, through real litellm and the ledger, against a server on loopback."""
 
 import json
+import threading
 import time
 import traceback
 from email.utils import formatdate
@@ -97,6 +98,17 @@ def test_retry_after_is_honoured_and_fewer_calls_fly():
     first, retries = server.requests[0], server.requests[8:]
     assert len(retries) == 8 and min(each["at"] for each in retries) >= first["at"] + 0.4
     assert retries[4]["at"] >= retries[0]["at"] + 0.05
+
+
+def test_a_server_that_takes_four_calls_at_once_is_given_about_that_many():
+    def reply(body):
+        return rate_limit(0.02) if not slots.acquire(blocking=False) else time.sleep(0.02) or slots.release() or "ok"
+
+    slots = threading.Semaphore(4)
+    with ChatServer(reply) as server:
+        ledger = ledger_for(server, parallel=32)
+        calls = ledger.fetch([ask(number) for number in range(60)])
+    assert all(calls) and len(server.requests) < 150 and ledger.spent == pytest.approx(server.billed)
 
 
 def test_retry_after_may_be_a_date():

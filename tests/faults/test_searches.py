@@ -61,6 +61,13 @@ def test_faults_that_pass_and_a_quota_that_ends_change_no_result(undisturbed):
     assert len(server.requests) == len(undisturbed[1].requests) + len(faults)
 
 
+def test_lost_replies_do_not_starve_the_held_out_check():
+    turns = count(1)
+    with ChatServer(lambda body: DROP if next(turns) % 4 == 0 else served(body), prices=PRICES) as server:
+        result = search(server, budget=0.4)
+    assert server.billed <= result.spent <= 0.4 and all(entry["held_out"] for entry in result.front)
+
+
 def test_prompts_that_are_too_long_fail_only_that_model_and_cut_off_replies_are_reported():
     blank = Fault(replace={"choices": [{"message": {"role": "assistant", "content": None}, "finish_reason": "length"}]})
     faults = {"small": TOO_LONG, "medium": blank}

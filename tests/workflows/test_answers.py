@@ -1,6 +1,5 @@
 """Answer extraction and the graders."""
 
-import gzip
 import json
 import re
 import time
@@ -11,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moflow_nb.workflows.answers import canonical, collection_in, extract_answer, find_answer
-from moflow_nb.workflows.checks import MoflowError
+from moflow_nb.workflows.checks import MoflowError, read_bytes
 from moflow_nb.workflows.examples import Example
 from moflow_nb.workflows.graders import resolve_grader
 from moflow_nb.workflows.ledger import Ledger
@@ -132,7 +131,7 @@ def test_a_model_that_repeats_itself_cannot_stall_grading():
 
 def test_exact_agrees_with_recorded_verdicts(shared_data):
     items, replies = (
-        [json.loads(line) for line in gzip.open(shared_data / "cruxeval" / f"{name}.jsonl.gz")]
+        [json.loads(line) for line in read_bytes(shared_data / "cruxeval" / f"{name}.jsonl.gz").splitlines()]
         for name in ("items", "responses")
     )
     examples = {item["id"]: Example(item["input"], item["target"]) for item in items}
