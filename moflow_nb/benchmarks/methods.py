@@ -20,7 +20,7 @@ from ..jobs.search import Forecast, search
 from ..workflows.examples import Task
 from ..workflows.workflow import Workflow, from_plain
 
-# %% ../../nbs/7_benchmarks/14_methods.ipynb #9c52d51b
+# %% ../../nbs/7_benchmarks/14_methods.ipynb #c00eda19
 BUDGETS = [0.5 * 2**doublings for doublings in range(17)]  # per cent of the full price
 
 
@@ -50,7 +50,7 @@ def searched(split: Split, budget: float, **options: Any) -> tuple[float, list[E
     """The spend and the front of one `search` on the first half. A budget that it would refuse finds nothing."""
     problem, usd = split.problem, budget / 100 * split.full_price
     given = Task([problem.examples[row] for row in split.rows]), problem.models, usd
-    fixed = {"objectives": problem.space.objectives, "grader": problem.grader, "roles": problem.roles}
+    fixed: dict[str, Any] = {"objectives": problem.space.objectives, "grader": problem.grader, "roles": problem.roles}
     fixed |= {"proposer": False, "worked": 0}  # either would add to the space
     options = fixed | {"operators": OPERATORS, "holdout": 0, "seed": split.seed, "progress": False} | options
     forecast = search(*given, dry_run=True, **options)

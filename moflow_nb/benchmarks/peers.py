@@ -83,7 +83,7 @@ def readings(
         for budget, _ in zip(budgets, pauses, strict=True):
             yield Reading(budget, trials.usd * dollar, trials.best(preferences, split.cheapest), size)
 
-# %% ../../nbs/7_benchmarks/15_peers.ipynb #068a8e64
+# %% ../../nbs/7_benchmarks/15_peers.ipynb #eacf9f0d
 def suggested(trial: Any, problem: Problem) -> Workflow:
     """The workflow that an Optuna trial stands for."""
     models, roles = list(problem.space.models), list(problem.roles)
@@ -109,7 +109,7 @@ def suggested(trial: Any, problem: Problem) -> Workflow:
 def optuna_study(sampler: Callable[..., Any], problem: Problem, rng: np.random.Generator) -> Proposals:
     """A multi-objective study. A refused trial is marked as failed, which samplers ignore."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    directions = ["maximize"] * len(problem.objectives)
+    directions = [optuna.study.StudyDirection.MAXIMIZE] * len(problem.objectives)
     study = optuna.create_study(directions=directions, sampler=sampler(seed=int(rng.integers(2**31))))
     while True:
         trial = study.ask()

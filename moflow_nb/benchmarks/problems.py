@@ -6,7 +6,7 @@
 __all__ = ['OPERATORS', 'RECORDINGS', 'RECORDED', 'PROBLEMS', 'SEEDS', 'TUNING_SEEDS', 'BLOCK', 'Problem', 'simulated',
            'problem_for']
 
-# %% ../../nbs/7_benchmarks/12_problem_set.ipynb #259424b0
+# %% ../../nbs/7_benchmarks/12_problem_set.ipynb #42d7b00b
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -17,7 +17,7 @@ from ..algorithms.pareto import paper_preferences
 from .__main__ import PACKAGE
 from .bank import REVIEW, Bank, Scorer, recorded_bank
 from .simulator import ROLES, simulate
-from ..jobs.edits import Space, Steps, add_voters, drop, escalate, read_roles, resample, review, swap
+from ..jobs.edits import Operator, Space, Steps, add_voters, drop, escalate, read_roles, resample, review, swap
 from ..workflows.control import Lanes
 from ..workflows.examples import Example
 from ..workflows.graders import Grader, resolve_grader
@@ -26,8 +26,8 @@ from ..workflows.objectives import OBJECTIVES, Objective
 from ..workflows.recorded import read_recording
 from ..workflows.workflow import Step
 
-# %% ../../nbs/7_benchmarks/12_problem_set.ipynb #1109354f
-OPERATORS = [swap, swap, swap, escalate, escalate, add_voters, resample, review, drop]
+# %% ../../nbs/7_benchmarks/12_problem_set.ipynb #a528c6c9
+OPERATORS: list[Operator] = [swap, swap, swap, escalate, escalate, add_voters, resample, review, drop]
 
 
 @dataclass(eq=False, repr=False)

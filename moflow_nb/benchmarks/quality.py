@@ -22,10 +22,13 @@ from .problems import PROBLEMS, SEEDS
 from .readings import fill, kept, measure
 from ..workflows.control import Lanes
 
-# %% ../../nbs/7_benchmarks/17_quality.ipynb #0a367bc0
+# %% ../../nbs/7_benchmarks/17_quality.ipynb #000cd219
 def in_hindsight(readings: pd.DataFrame) -> pd.DataFrame:
     """Only the readings of each method's best setting for each problem and budget."""
+    readings = readings.reset_index(drop=True)
     samplers = readings[readings["method"].str.startswith("Optuna ")]
+    present = samplers.groupby(["problem", "seed"])["method"].transform("nunique")
+    samplers = samplers[present == present.groupby(samplers["problem"]).transform("max")]  # seeds that all have run
     everyone = pd.concat([readings, samplers.assign(method="Optuna")], ignore_index=True)
     everyone["sampler"] = [*readings["method"], *samplers["method"]]
     cell = ["problem", "method", "budget"]
@@ -35,7 +38,9 @@ def in_hindsight(readings: pd.DataFrame) -> pd.DataFrame:
 
 def margin(values: "pd.Series[float]") -> float:
     """Half the width of a 95% interval for the mean."""
-    return float(stdtrit(len(values) - 1, 0.975) * values.sem())
+    if len(values := values.dropna()) < 2:
+        return np.nan
+    return float(stdtrit(len(values) - 1, 0.975) * np.std(values.to_numpy(), ddof=1) / len(values) ** 0.5)
 
 
 def curves(readings: pd.DataFrame) -> pd.DataFrame:
@@ -43,7 +48,7 @@ def curves(readings: pd.DataFrame) -> pd.DataFrame:
     figures: dict[str, Any] = {"seeds": ("seed", "size"), "examples": ("examples", "first"), "spent": ("spent", "mean")}
     for name in ("regret", "hypervolume"):
         figures |= {name: (name, "mean"), f"{name} ±": (name, margin)}
-    return in_hindsight(readings).groupby(["problem", "method", "budget"], as_index=False).agg(**figures)
+    return pd.DataFrame(in_hindsight(readings).groupby(["problem", "method", "budget"], as_index=False).agg(**figures))
 
 
 def summary(curve: pd.DataFrame, figure: str = "regret") -> pd.DataFrame:
@@ -52,7 +57,7 @@ def summary(curve: pd.DataFrame, figure: str = "regret") -> pd.DataFrame:
     table = curve.assign(cell=cells).pivot(index="method", columns="budget", values="cell")
     return table.fillna("").rename(columns="{:g}%".format)
 
-# %% ../../nbs/7_benchmarks/17_quality.ipynb #46c9b1f9
+# %% ../../nbs/7_benchmarks/17_quality.ipynb #7ff3fd31
 def plot(curve: pd.DataFrame | None = None) -> Figure:
     """Regret and hypervolume against spend, with 95% bands. By default, those of the last full run."""
     curve = pd.read_csv(CURVES) if curve is None else curve
@@ -62,6 +67,7 @@ def plot(curve: pd.DataFrame | None = None) -> Figure:
     figure = Figure(figsize=(9, 0.6 + 2.4 * len(problems)), dpi=80, layout="constrained")
     lines = {}
     for pair, (problem, rows) in zip(figure.subplots(len(problems), 2, squeeze=False), problems, strict=True):
+        pair[0].set_yscale("symlog", linthresh=1)
         for axes, name in zip(pair, ["regret", "hypervolume"], strict=True):
             for method, line in rows.groupby("method"):
                 spent, mean, half = line["spent"], line[name], line[f"{name} ±"]
@@ -71,14 +77,13 @@ def plot(curve: pd.DataFrame | None = None) -> Figure:
             axes.set(xscale="log", xlabel="spend, % of asking every model everything", title=problem)
             axes.xaxis.set_major_formatter("{x:g}")
             axes.grid(alpha=0.3)
-        pair[0].set_yscale("symlog", linthresh=1)
         pair[0].yaxis.set_major_formatter("{x:g}")
         pair[0].set_ylabel("regret, points")
-        pair[1].set_ylabel("hypervolume / reference's")
+        pair[1].set_ylabel("relative hypervolume")
     figure.legend(lines.values(), map(str, lines), loc="outside upper center", ncols=4, frameon=False)
     return figure
 
-# %% ../../nbs/7_benchmarks/17_quality.ipynb #6cc7e082
+# %% ../../nbs/7_benchmarks/17_quality.ipynb #bc7eb87a
 def spend_to_reach(level: float, spent: Lanes, regret: Lanes) -> float:
     """Where a curve first falls to a level; infinity if it never does."""
     spent, regret = spent[spent > 0], regret[spent > 0]
@@ -91,7 +96,9 @@ def spend_to_reach(level: float, spent: Lanes, regret: Lanes) -> float:
 
 def compare(ours: pd.DataFrame, theirs: pd.DataFrame, levels: Sequence[float]) -> Iterator[dict[str, Any]]:
     """Two methods' readings of one problem on the same seeds, compared at each level."""
-    tables = [each.pivot(index="seed", columns="budget", values=["spent", "regret"]) for each in (ours, theirs)]
+    tables = [
+        each.pivot(index="seed", columns="budget", values=["spent", "regret"]).dropna(axis=1) for each in (ours, theirs)
+    ]
     gaps = pd.DataFrame(tables[0]["regret"] - tables[1]["regret"]).dropna(axis=1)
     worse, count = gaps.columns[gaps.mean() > gaps.apply(margin)], len(gaps)
     arrays = [table.to_numpy().reshape(count, 2, -1) for table in tables]

@@ -18,7 +18,7 @@ from ..workflows.control import Lanes
 from ..workflows.examples import Example
 from ..workflows.models import Price, Reply, Request
 
-# %% ../../nbs/7_benchmarks/11_simulator.ipynb #9dbe4b12
+# %% ../../nbs/7_benchmarks/11_simulator.ipynb #986b848c
 ROLES = {"plain": "", "terse": "Be terse.", "stepwise": "Work step by step.", "wary": "Look out for traps."}
 ROLE_TOKENS, ROLE_SLIPS, ROLE_TRAPS = np.array([[120, 12, 400, 220], [1, 1.8, 0.55, 0.9], [1, 1.1, 0.9, 0.5]])
 MODELS, FAMILIES, TOPICS, STEPS, SAMPLES, WORDINGS = 6, 3, 5, 5, 21, 4
@@ -61,7 +61,7 @@ def shelves_of(questions: Questions, ability: float, family: int) -> tuple[Lanes
         tokens.append(questions.lengths(wordy * length))
     keen, fickle = rng.uniform(0.35, 0.9), rng.uniform(0.02, 0.25)
     for shown in range(ANSWERS):
-        doubt = {0: 1, RIGHT: fickle, TRAP: keen * np.where(blind, 0.1, 0.8)}.get(shown, keen)
+        doubt = keen * np.where(blind, 0.1, 0.8) if shown == TRAP else {0: 1.0, RIGHT: fickle}.get(shown, keen)
         doubts = rng.random(questions.shape) < doubt
         answers.append(np.where(doubts, questions.attempts(0.6 * slips, 0.7 * blind), shown))
         tokens.append(questions.lengths(wordy * 60) * (1 + 3 * doubts))

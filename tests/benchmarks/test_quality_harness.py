@@ -189,3 +189,21 @@ def test_the_papers_objectives_count_tokens_and_calls_in_a_row():
     table.buy([Order(workflow, range(10))])
     tokens = sum(call.reply.input_tokens + call.reply.output_tokens for call in table.calls) / 10
     assert scorer.merits(scorer.run(workflow))[1:3] == pytest.approx([1 - tokens / 20_000, 1 - 2 / 8])
+
+
+def test_optuna_chooses_its_sampler_on_seeds_that_both_have_run():
+    table = pd.concat([made_up("Optuna TPE", [3, 1], seeds=range(6)), made_up("Optuna NSGA-II", [2, 2])])
+    best = quality.curves(table).query("method == 'Optuna'")
+    assert best[["seeds", "regret"]].to_numpy().ravel() == pytest.approx([4, 2, 4, 1])
+
+
+def test_an_ablation_reports_the_regret_that_a_variant_adds(tmp_path, monkeypatch):
+    def serving(choose):
+        return lambda split, budgets: [Reading(budget, budget, choose(split)) for budget in budgets]
+
+    miser = serving(lambda split: [split.cheapest] * 11)
+    monkeypatch.setattr(quality, "default", serving(lambda split: split.reference))
+    monkeypatch.setattr(quality, "fill", partial(readings.fill, folder=tmp_path))
+    monkeypatch.setattr(quality, "kept", partial(readings.kept, folder=tmp_path))
+    added = quality.ablate({"miser": miser}, "tiny", [0, 1], [1, 2]).loc["miser", "added regret"]
+    assert added == pytest.approx(readings.measure(miser, "tiny", [0, 1], [1])["regret"].mean())
