@@ -14,10 +14,10 @@ from scipy.stats import binomtest
 from .planted import Planted
 from .planted_chains import attempt, default
 
-# %% ../../nbs/7_benchmarks/42_chain_recovery.ipynb #43f60d31
+# %% ../../nbs/7_benchmarks/42_chain_recovery.ipynb #9d62c4a6
 def run(quick: bool = False) -> pd.DataFrame:
     rows = []
-    for seed in range(1 if quick else 30):
+    for seed in range(300, 301 if quick else 330):
         box = Planted(seed, length=2 + seed % 3, decoy=seed % 2 == 1)
         found = attempt(default, box, 200_000)
         recovered = Counter(found.workflow.steps) == Counter(box.truth.steps) and found.fidelity > 0.999

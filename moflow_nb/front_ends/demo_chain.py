@@ -45,7 +45,7 @@ EQUATION, SENTENCE = read_roles(CHAIN_ROLES)
 HIDDEN = Workflow((replace(EQUATION, model=LARGE), replace(SENTENCE, model=SMALL)))
 PAIRS = 14
 
-# %% ../../nbs/5_front_ends/97_demo_chain.ipynb #9e960369
+# %% ../../nbs/5_front_ends/97_demo_chain.ipynb #c30ead9f
 class Remembering(LocalModel):
     """A local model that answers each request once."""
 
@@ -58,7 +58,7 @@ def chain_models() -> list[Model]:
 
 
 def record_chain(folder: Path) -> None:
-    """Record every chain of up to two steps. It takes about eight minutes on one core."""
+    """Record every chain of up to two steps. It takes about nine minutes on one core."""
     examples, models = word_problems(PAIRS), {model.name: model for model in chain_models()}
     steps = [replace(role, model=name) for name in models for role in (EQUATION, SENTENCE)]
     requests = []
