@@ -111,10 +111,10 @@ class Found(NamedTuple):
     folder: Path
     models: Sequence[Model]
 
-# %% ../../nbs/3_jobs/57_runs.ipynb #abe4947b
+# %% ../../nbs/3_jobs/57_runs.ipynb #60de65fc
 def carry_out(name: str, job: Callable[[Session], None], setup: Setup, identity: Mapping[str, Any]) -> Found:
     """Run a job in its folder, or return what it found there before."""
-    functions = []
+    functions: list[object] = []
 
     def describe(value: Any) -> str:
         if callable(value):

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FENCED', 'FILE_NAME', 'NAME_ON_FENCE', 'NAME_ABOVE', 'QUOTED_NAME', 'Definition', 'MAX_CHARACTERS', 'MAX_DEPTH',
-           'Block', 'split_reply', 'as_text', 'files_in', 'is_indented', 'parse', 'tree_of', 'python_blocks', 'code_of']
+           'Block', 'split_reply', 'as_text', 'is_indented', 'parse', 'tree_of', 'python_blocks', 'code_of']
 
 # %% ../../nbs/2_workflows/33_code.ipynb #3a91cb6b
 import ast
@@ -56,7 +56,7 @@ def split_reply(reply: str) -> tuple[str, list[Block]]:
         prose += before.rstrip().rpartition("\n")[0] + "\n" if name and name not in info else before
     return prose + reply[start:], blocks
 
-# %% ../../nbs/2_workflows/33_code.ipynb #7dc60b3a
+# %% ../../nbs/2_workflows/33_code.ipynb #d15f1e9e
 def as_text(files: Mapping[str, str]) -> str:
     """A set of files as one text, with a named block for each."""
     blocks = []
@@ -66,11 +66,6 @@ def as_text(files: Mapping[str, str]) -> str:
         language = re.search(r"(?<=\.)\w+\Z", name)
         blocks.append(f"{fence}{language[0] if language else 'text'} title={title}\n{code}\n{fence}")
     return "\n\n".join(blocks)
-
-
-def files_in(reply: str) -> dict[str, str]:
-    """The blocks of a reply by file name. A block with no name is numbered; a file given twice keeps its last text."""
-    return {block.name or f"block {n}": block.code for n, block in enumerate(split_reply(reply)[1], 1)}
 
 # %% ../../nbs/2_workflows/33_code.ipynb #6c14bd8e
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef

@@ -144,7 +144,7 @@ def sort_failure(error: Exception, message: str, reached_before: bool) -> Reply 
         return CallError(message, billed=status in (408, 504, 524), attempts=ATTEMPTS, retry_after=wait)
     return Refusal(message) if status in (400, 422) and not says(OUR_SET_UP) else CallError(message)
 
-# %% ../../nbs/2_workflows/22_providers.ipynb #22096adb
+# %% ../../nbs/2_workflows/22_providers.ipynb #efecbbe1
 REASONING_MAX_TOKENS = 8192
 
 
@@ -257,7 +257,7 @@ class LiteLLMModel:
         if not choice or own_fields.get("native_finish_reason") == "error":
             billed = Reply("", tokens_in, tokens_out) if tokens_in else True
             raise CallError(f"{self.name} sent a response with no reply in it.", billed, ATTEMPTS)
-        text = choice.message.content or ""
+        text = (choice.message.content or "").encode(errors="replace").decode()  # half an emoji cannot be sent on
         cut_off = choice.finish_reason == "length" or (not text and tokens_out >= self.max_tokens)
         thought = getattr(choice.message, "reasoning_content", None) or ""
         guess = self.max_tokens if cut_off else min(self.max_tokens, estimate_tokens(text, thought))

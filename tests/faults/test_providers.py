@@ -179,6 +179,13 @@ def test_cut_off_and_blank_replies_are_counted():
     assert ledger.store.tally()["m"] == (3, 2, 0)
 
 
+def test_a_reply_that_ends_in_half_a_character_can_be_sent_on():
+    with ChatServer(faults=[Fault(replace=choice("Done \ud83d", "length"))]) as server:
+        ledger = ledger_for(server)
+        (first,) = ledger.fetch([ask(1)])
+        assert ledger.fetch([ask(first.reply.text)])[0].reply.text == "Done ?"
+
+
 def test_missing_usage_is_estimated():
     with ChatServer(faults=[NO_USAGE]) as server:
         ledger = ledger_for(server)

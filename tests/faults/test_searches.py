@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from chat_server import DROP, NO_CHOICES, NO_QUOTA, SERVER_ERROR, TOO_LONG, ChatServer, Fault, rate_limit
+from chat_server import BAD_KEY, DROP, NO_CHOICES, NO_QUOTA, SERVER_ERROR, TOO_LONG, ChatServer, Fault, rate_limit
 from toy_search import OPTIONS, PRICES, ROWS, served
 
 import moflow_nb as mf
@@ -59,6 +59,15 @@ def test_faults_that_pass_and_a_quota_that_ends_change_no_result(undisturbed):
         result = search(server)
     assert result.front == undisturbed[0].front and result.spent >= server.billed
     assert len(server.requests) == len(undisturbed[1].requests) + len(faults)
+
+
+def test_a_bad_key_stops_at_once_and_leaves_a_run_that_opens(capsys):
+    with ChatServer(lambda body: BAD_KEY) as server, pytest.raises(mf.MoflowError, match="Incorrect API key"):
+        search(server, parallel=4)
+    assert len(server.requests) <= 4
+    assert main(["front", "run", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out).items() >= {"spent": 0, "front": [], "finished": False}.items()
+    assert main(["front", "run"]) == 0 and main(["pick", "run"]) == 2
 
 
 def test_lost_replies_do_not_starve_the_held_out_check():

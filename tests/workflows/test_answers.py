@@ -141,7 +141,7 @@ def test_exact_agrees_with_recorded_verdicts(shared_data):
         for row, ours in zip(replies, scores, strict=True)
         if ours != row["correct"]
     )
-    assert causes["unexplained"] <= 12 and causes["case, outer spaces or a full stop"] <= 40, causes  # of 12,800
+    assert causes["unexplained"] <= 3 and causes["case, outer spaces or a full stop"] <= 27, causes  # of 12,800
 
 
 def cause_of_difference(row, target):

@@ -4,7 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moflow_nb.workflows.code import as_text, code_of, files_in, parse, split_reply, tree_of
+from moflow_nb.workflows.code import as_text, code_of, parse, split_reply, tree_of
+
+
+def files_in(reply):
+    return {block.name: block.code for block in split_reply(reply)[1]}
+
 
 PIECES = ["```", "````", "~~~", "\n", "\r", " ", "python", "a.py", '"', "\\", "title=", "x"]
 awkward = st.text() | st.lists(st.sampled_from(PIECES)).map("".join)
