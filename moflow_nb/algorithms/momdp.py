@@ -46,12 +46,12 @@ class MOMDP(Protocol):
 
     def outcomes(self, state: State, action: Action, /) -> Sequence[Outcome]: ...
 
-# %% ../../nbs/1_algorithms/11_momdp.ipynb #334ec50c
+# %% ../../nbs/1_algorithms/11_momdp.ipynb #73f0bd1b
 def as_vector(values: ArrayLike, dimensions: int, what: str) -> Vector:
     """A checked copy of a reward, a bound or an estimate."""
     vector = np.array(values, dtype=float, ndmin=1)
     if vector.shape != (dimensions,) or not np.isfinite(vector).all():
-        raise ValueError(f"{what} must be {dimensions} finite numbers, one for each objective; got {values}")
+        raise ValueError(f"{what} must be {dimensions} finite numbers, one for each objective; got {values!s}")
     return vector
 
 

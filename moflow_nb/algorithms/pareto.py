@@ -105,12 +105,12 @@ def minkowski_sum(first: Points, second: Points) -> Points:
     """Every sum of a point of the first set and a point of the second."""
     return (first[:, None] + second).reshape(-1, first.shape[1])
 
-# %% ../../nbs/1_algorithms/10_pareto.ipynb #6baadd10
+# %% ../../nbs/1_algorithms/10_pareto.ipynb #3393c147
 def draw_preference(rng: np.random.Generator, dimensions: int, around: ArrayLike | None = None) -> Vector:
     """Random weights that sum to 1: any with equal chance, or ones near `around`."""
     if around is None:
         weights = rng.standard_exponential(dimensions)  # normalised, these are Dirichlet(1)
-        return weights / weights.sum()
+        return np.asarray(weights / weights.sum())
     return rng.dirichlet(40 * as_preference(around, dimensions) + 1)
 
 
@@ -118,7 +118,7 @@ def as_preference(weights: ArrayLike, dimensions: int) -> Vector:
     """The weights, checked and scaled to sum to 1."""
     vector = np.asarray(weights, dtype=float)
     if vector.shape != (dimensions,) or vector.min() < 0 or not 0 < vector.sum() < np.inf:
-        raise ValueError(f"a preference is {dimensions} finite weights, none negative and not all 0; got {weights}")
+        raise ValueError(f"a preference is {dimensions} finite weights, none negative and not all 0; got {weights!s}")
     return np.asarray(vector / vector.sum())
 
 

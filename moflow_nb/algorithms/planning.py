@@ -97,7 +97,7 @@ class Policy:
             policy = max(branches, key=lambda branch: branch[0])[2]
         return actions
 
-# %% ../../nbs/1_algorithms/18_planning.ipynb #e4bef786
+# %% ../../nbs/1_algorithms/18_planning.ipynb #e72287c4
 @dataclass(frozen=True)
 class Plan:
     """What a search found. Unless it is `exhausted`, more iterations may find more, and correct its averages."""
@@ -115,7 +115,7 @@ class Plan:
             floor = as_vector(np.nan_to_num(np.asarray(at_least, float), nan=np.nan), len(weights), "at_least")
             points = points[((points >= floor) | np.isclose(points, floor, rtol=1e-6, atol=0)).all(axis=1)]
         if not len(points):
-            raise ValueError(f"no point of the front reaches {at_least}")
+            raise ValueError(f"no point of the front reaches {at_least!s}")
         return Policy(_best(points, weights), weights, self.tree.root)
 
 

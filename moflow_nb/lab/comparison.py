@@ -90,7 +90,7 @@ def margin(values: "pd.Series[float]") -> float:
     """Half the width of the 95% interval of a mean."""
     return float(stats.t.ppf(0.975, len(values) - 1) * values.std() / np.sqrt(len(values)))
 
-# %% ../../nbs/6_lab/11_comparing_rules.ipynb #c706d154
+# %% ../../nbs/6_lab/11_comparing_rules.ipynb #c300e6a4
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
     """One row of `readings` for each problem, rule, seed and measured iteration."""
@@ -102,7 +102,7 @@ class Comparison:
         """Means over seeds after the last iteration, with the 95% margin of what is earned."""
         last = self.readings[self.readings.iteration == self.readings.iteration.max()]
         groups = last.groupby(["problem", "rule"], sort=False)
-        table = groups[["earned", "promised", "risk", "points"]].mean()
+        table: pd.DataFrame = groups[["earned", "promised", "risk", "points"]].mean()
         table.insert(1, "±", groups.earned.agg(margin))
         return table
 

@@ -24,7 +24,7 @@ from ..algorithms.planning import check_count
 from ..algorithms.red_black_colouring import Standing, checked_colour, resolve_colouring
 from ..algorithms.selection import SELECTIONS, checked_terms
 
-# %% ../../nbs/6_lab/10_checking_rules.ipynb #d922955e
+# %% ../../nbs/6_lab/10_checking_rules.ipynb #904eb31a
 RuleKind: TypeAlias = Literal["backup", "selection", "colouring"]
 
 
@@ -52,6 +52,10 @@ class Family(NamedTuple):
             yield Family(own, flatter, preference[kept] / preference[kept].sum())
         if node.estimate is not None and children:
             yield self._replace(node=node._replace(estimate=None))
+        if node.estimate is not None and node.estimate.any():
+            yield self._replace(node=node._replace(estimate=np.zeros(len(preference))))
+        if len({child.probability for child in children}) > 1:
+            yield self._replace(children=[child._replace(probability=1 / len(children)) for child in children])
         if node.visits > (least := sum(child.visits for child in children) or 1):
             yield self._replace(node=node._replace(visits=least))
         if np.ptp(preference):
@@ -143,7 +147,7 @@ def repeats_itself(ask: Ask, case: Any) -> str | None:
     first, second = (written(ask(*deepcopy(case))) for _ in range(2))
     return None if first == second else f"it gives {first}, and then {second}"
 
-# %% ../../nbs/6_lab/10_checking_rules.ipynb #797f20a4
+# %% ../../nbs/6_lab/10_checking_rules.ipynb #8fbb45de
 def orders(case: Family) -> Iterator[tuple[list[int], Family]]:
     """The family with its children reversed, and with each in turn put first."""
     places = list(range(len(case.children)))
@@ -152,7 +156,7 @@ def orders(case: Family) -> Iterator[tuple[list[int], Family]]:
 
 
 def same_set(first: Points, second: Points) -> bool:
-    near = np.isclose(first[:, None], second).all(axis=2)
+    near = np.asarray(np.isclose(first[:, None], second).all(axis=2))
     return bool(near.any(axis=0).all() and near.any(axis=1).all())
 
 
