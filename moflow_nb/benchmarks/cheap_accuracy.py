@@ -25,7 +25,7 @@ from ..workflows.recorded import Recording, read_recording
 from ..workflows.replies import Order, ReplyTable
 from ..workflows.workflow import Step, Workflow
 
-# %% ../../nbs/7_benchmarks/51_cheap_accuracy.ipynb #875f2065
+# %% ../../nbs/7_benchmarks/51_cheap_accuracy.ipynb #cf8b5436
 FOLDER, TURBO, QUARTER = RECORDINGS / "humaneval", "gpt-4-turbo-2024-04-09", 11.77 / 4
 LIMITS = [0.2, 0.5, 2.0, QUARTER, 6.0, 30.0]  # USD per 1,000
 
@@ -53,7 +53,11 @@ def plot(found: pd.DataFrame) -> Figure:
     picture, picks = Figure(figsize=(7, 4), layout="constrained"), found.drop(TURBO)
     axes = picture.add_subplot(xscale="log", xlabel="USD per 1,000 problems", ylabel="accuracy on HumanEval")
     axes.plot(
-        "usd_per_1000", "accuracy", "s", data=published, color="grey", label=f"{len(published)} published workflows"
+        published["usd_per_1000"],
+        published["accuracy"],
+        "s",
+        color="grey",
+        label=f"{len(published)} published workflows",
     )
     for _, family, usd, accuracy in published.to_numpy():
         axes.annotate(family, (usd, accuracy), xytext=(4, -9), textcoords="offset points", fontsize=7, color="grey")

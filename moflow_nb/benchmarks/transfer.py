@@ -21,7 +21,7 @@ from ..workflows.objectives import merit
 from ..workflows.recorded import read_recording
 from ..workflows.replies import Order, ReplyTable
 
-# %% ../../nbs/7_benchmarks/53_transfer.ipynb #ca896faa
+# %% ../../nbs/7_benchmarks/53_transfer.ipynb #2f03c1c8
 TRIALS = [("nothing", 0.03), ("nothing", 0.1), ("nothing", 0.3), ("earlier run", 0.03), ("misleading run", 0.03)]
 
 
@@ -41,10 +41,11 @@ def run(quick: bool = False) -> pd.DataFrame:
     examples, models, grader = read_recording(RECORDINGS / "cruxeval")
     first, second = examples[::2], examples[1::2]
     table = ReplyTable(second, Ledger({model.name: model for model in models}), grader)
+    recorded: list[Any] = models
     mixed_up = [
         replace(model, replies=other.replies, max_tokens=other.max_tokens)
-        for model, other in zip(models, models[::-1], strict=True)
-    ]  # type: ignore[type-var, attr-defined]
+        for model, other in zip(recorded, recorded[::-1], strict=True)
+    ]
     options: Any = {"objectives": ["accuracy", "cost"], "grader": grader, "holdout": 0, "progress": False}
     with tempfile.TemporaryDirectory() as folder:
         starts = {"nothing": None, "earlier run": search(first, models, 1.0, run=f"{folder}/earlier", **options)}
@@ -57,4 +58,4 @@ def run(quick: bool = False) -> pd.DataFrame:
                 result = search(second, models, budget, start_from=starts[start], seed=seed, run=where, **options)
                 rows.append({"start": start, "budget": budget, "spent": result.spent, "score": score(result, table)})
     groups = pd.DataFrame(rows).groupby(["start", "budget"], sort=False)
-    return groups.mean().assign(**{"score ±": 2.36 * groups["score"].sem(), "seeds": groups.size()})
+    return groups.mean().join(2.36 * groups[["score"]].sem(), rsuffix=" ±").assign(seeds=groups.size())

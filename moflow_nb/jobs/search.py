@@ -116,7 +116,7 @@ def add_helpers(setup: Setup, grader: Any, proposer: Any = None, at_hand: Mappin
             where = {"api_base": setup.options.get("api_base"), "prices": setup.options.get("prices")}
             setup.models |= Setup([(at_hand or {}).get(name, name)], setup.budget, **where).models  # type: ignore[arg-type]
 
-# %% ../../nbs/3_jobs/60_search.ipynb #a8a72b57
+# %% ../../nbs/3_jobs/60_search.ipynb #07de9378
 Searcher = DefaultSearch | PaperSearch
 FEW_ROWS = 10
 
@@ -149,7 +149,7 @@ def conclude(
     if untried := [model for model in space.models if model not in tried]:
         session.note(f"Not tried, as the budget went to other models: {', '.join(untried)}.")
     if all(map(is_one_call, front.values())):
-        session.note("One plain call is best for every preference: no longer workflow that was tried earned its cost.")
+        session.note("One plain call is best for every preference: no workflow of several calls earned its cost.")
     checked = [entry["held_out_examples"].get(space.objectives[0], 0) for entry in front.values()]
     if few := [str(place) for place, rows in enumerate(checked, 1) if rows < min(FEW_ROWS, len(held_out.examples))]:
         session.note(
@@ -157,7 +157,7 @@ def conclude(
         )
     session.report(searcher.tree.trace, list(front.values()), [entries[workflow] for workflow in baselines])
 
-# %% ../../nbs/3_jobs/60_search.ipynb #1be32733
+# %% ../../nbs/3_jobs/60_search.ipynb #a8e05e2b
 ASKS = {"default": 6, "paper": TRIALS}  # of the proposer
 
 
@@ -206,7 +206,7 @@ def search(
     grader, instruction = grader or task.grader, task.instruction if instruction is None else instruction
     candidates, earlier = dict(setup.models), read_earlier(start_from or [])
     add_helpers(setup, grader, proposer)
-    own = read_workflow(include) if isinstance(include, str | Path) else getattr(include, "workflow", include)
+    own: Any = read_workflow(include) if isinstance(include, str | Path) else getattr(include, "workflow", include)
     included, steps = [own] if own else [], read_roles(roles)
     if missing := sorted({step.model for each in included for step in each.steps} - set(candidates)):
         raise MoflowError(f"the workflow to include uses {missing[0]}, which is not among the models")
@@ -218,6 +218,7 @@ def search(
     seen = set(earlier.searched)
     stale, held = ([row for row in held if (checksum(row) in seen) == was] for was in (True, False))
     parts = [(searched + stale)[:MOST_ROWS], held[:MOST_ROWS]]
+    share = 1 - HELD_OUT_SHARE if held else 1
 
     def space_for(objectives: list[Objective]) -> Space:
         example = max(parts[0], key=lambda example: (bool(example.paraphrases), bool(example.visible_tests)))
@@ -270,11 +271,14 @@ def search(
         if preset == "paper":
             searcher, first, seeds = PaperSearch(space, table, measured, rng, aim, **rules), included + seeds, []
         else:
+            proposed = [workflow for edit in space.suggest([], limit) for workflow in edit.results]  # roles to start in
+            space.singles += [each for each in proposed if each.most_calls == 1 and each not in space.singles]
+            seeds += [each for each in proposed if each.most_calls > 1]
             bound = [bound_to(table, objective) for objective in measured]
             searcher, first = DefaultSearch(space, table, bound, rng, aim, earlier.learned, **rules), included
         for _ in searcher.rounds(limit, first):
             while seeds:
-                searcher.tree.iterate(action=Edit("earlier front", (seeds.pop(),)))
+                searcher.tree.iterate(action=Edit("seed", (seeds.pop(),)))
             session.report(searcher.tree.trace, *(list(entries.values()) for entries in searcher.entries(included)))
         if adviser.asked:
             session.summary["details"]["proposer"] = {
@@ -296,7 +300,6 @@ def search(
         raise MoflowError(f"the recorded replies of {silent[0]} do not cover these examples, instruction and roles")
     Tree(space, rng=np.random.default_rng(), **rules)  # a bad rule or grader is refused before any call
     resolve_grader(grader, fetch=Ledger({}).fetch)
-    share = 1 - HELD_OUT_SHARE if parts[1] else 1
     variants = {
         variant for each in wanted for variant in each.variants if each.name in (*space.objectives, "robustness")
     }
