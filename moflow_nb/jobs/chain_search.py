@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['PER_BULK', 'PATIENCE', 'edits', 'EditTree', 'ChainSearch']
 
-# %% ../../nbs/3_jobs/75_chain_search.ipynb #0e11d531
-from collections import Counter
+# %% ../../nbs/3_jobs/75_chain_search.ipynb #df5e1104
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 from typing import Any
@@ -49,7 +48,7 @@ class EditTree(Tree):
         beaten = any(best_value(child.points, self._preference) > own + 1e-9 for child in node.children)
         return standing._replace(only_terminal_children=not beaten)
 
-# %% ../../nbs/3_jobs/75_chain_search.ipynb #917a66d7
+# %% ../../nbs/3_jobs/75_chain_search.ipynb #c0080397
 PER_BULK, PATIENCE = 0.005, 150
 
 
@@ -81,7 +80,7 @@ class ChainSearch:
             return
         self._learn()
         for chain in seeds:
-            self.tree.iterate(action=self._edit((), chain))
+            self.tree.iterate(action=self.problem.named(chain))
         record, tried, stalled = -1.0, 0, 0
         while True:
             yield
@@ -177,7 +176,7 @@ class ChainSearch:
                     break
                 if chain in probes:
                     self._probes[self.problem.stripped(chain)] = chain
-                return self._edit(state.chain, chain)
+                return self.problem.named(chain)
         return None
 
     def _probes_of(self, chain: Chain) -> set[Chain]:
@@ -187,11 +186,6 @@ class ChainSearch:
             return set()
         longer = ((*chain[:at], step, *chain[at:]) for at in range(len(chain) + 1) for step in set(self.problem.plain))
         return {each for each in longer if stripped(each) not in self._probes}
-
-    def _edit(self, old: Chain, new: Chain) -> Named:
-        changes = [("−", Counter(old) - Counter(new)), ("+", Counter(new) - Counter(old))]
-        label = " ".join(f"{sign} {self.problem.primitives[step]}" for sign, steps in changes for step in steps)
-        return Named(new, label or "reorder")
 
     def _race(self, leader: Chain, width: int, usd: float) -> dict[Chain, int]:
         """How many pairs the most promising rivals should have met after this round."""

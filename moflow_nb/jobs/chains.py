@@ -21,7 +21,7 @@ from ..workflows.objectives import MOST_MERIT
 from ..workflows.replies import Order, ReplyTable, complete
 from ..workflows.workflow import Step, Workflow
 
-# %% ../../nbs/3_jobs/72_chains.ipynb #b3c98794
+# %% ../../nbs/3_jobs/72_chains.ipynb #8955e432
 Chain = tuple[int, ...]
 
 
@@ -58,12 +58,15 @@ class ChainProblem:
         """The same models without their roles."""
         return tuple(self.plain[step] for step in chain)
 
+    def named(self, chain: Chain) -> Named:
+        return Named(chain, str(self.workflow(chain)))
+
     def actions(self, state: Named) -> list[Named]:
         steps = enumerate(self.primitives) if len(state.chain) < self.max_length else ()
         return [Named((*state.chain, number), f"+ {step}") for number, step in steps]
 
     def outcomes(self, state: Named, action: Named) -> list[Outcome]:
-        return [Outcome(1.0, Named(action.chain, str(self.workflow(action.chain))), np.zeros(len(self.objectives)))]
+        return [Outcome(1.0, self.named(action.chain), np.zeros(len(self.objectives)))]
 
 
 def fidelities(table: ReplyTable, run: Progress) -> Lanes:

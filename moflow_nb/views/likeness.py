@@ -15,18 +15,19 @@ from typing import Any
 
 from .front_plot import printable
 
-# %% ../../nbs/4_views/89_likeness.ipynb #8addd46a
+# %% ../../nbs/4_views/89_likeness.ipynb #02827375
 MOST_WORDS = 4000  # matching takes quadratic time, so longer texts are matched by lines
-CELL = "text-align:left;vertical-align:top"
+CELL = "text-align:left;vertical-align:top;padding:0.3em 0.8em"
 
 
 def marked(first: str, second: str) -> list[str]:
     """Both texts as HTML, with what differs marked."""
     sides = [re.findall(r"\w+\s*|\W\s*", text) for text in (first, second)]
-    if max(map(len, sides)) > MOST_WORDS:
+    if is_long := max(map(len, sides)) > MOST_WORDS:
         sides = [text.splitlines(keepends=True) for text in (first, second)]
     html = ["", ""]
-    for change, *ends in SequenceMatcher(None, *sides, autojunk=max(map(len, sides)) > MOST_WORDS).get_opcodes():
+    words = ([word.rstrip(" ") for word in side] for side in sides)
+    for change, *ends in SequenceMatcher(None, next(words), next(words), autojunk=is_long).get_opcodes():
         for side, tint in enumerate(["#d9822b44", "#1f6fb444"]):
             text = escape("".join(sides[side][ends[2 * side] : ends[2 * side + 1]]))
             html[side] += f"<u style='background:{tint}'>{text}</u>" if text and change != "equal" else text
