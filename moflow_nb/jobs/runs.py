@@ -29,7 +29,7 @@ from ..workflows.models import Model
 from ..workflows.settings import Prices, read_settings, resolve_models
 from ..workflows.store import Store
 
-# %% ../../nbs/3_jobs/57_runs.ipynb #7a2a2e57
+# %% ../../nbs/3_jobs/57_runs.ipynb #cf83aaeb
 HELD_OUT_SHARE = 0.25  # of the budget
 
 
@@ -57,11 +57,11 @@ class Setup:
         budget = self.settings.budget if budget is None else budget
         if not models:
             raise MoflowError("no models were given, and settings.ini names none")
-        if not isinstance(budget, Real) or not 0 < budget < math.inf:
+        if not isinstance(budget, float | int | Real) or not 0 < budget < math.inf:
             raise MoflowError(f"the budget must be a number of US dollars above 0, not {budget!r}")
         self.budget = float(budget)
         self.parallel = self.settings.parallel if (parallel := options.get("parallel")) is None else parallel
-        if not isinstance(self.parallel, Integral) or self.parallel < 1:
+        if not isinstance(self.parallel, int | Integral) or self.parallel < 1:
             raise MoflowError(f"parallel must be a whole number of 1 or more, not {parallel!r}")
         self.by_name = all(isinstance(model, str) for model in models)
         self.models = resolve_models(
