@@ -25,24 +25,26 @@ from .browser import CHROMIUM, jupyter_lab
 from ..views.stepper import stepper
 from ..views.tree_picture import as_graph
 
-# %% ../../nbs/7_benchmarks/31_widgets.ipynb #bf9ffef2
+# %% ../../nbs/7_benchmarks/31_widgets.ipynb #fed8de3b
 def trace_with(nodes: int) -> Trace:
     """A search of a random problem with three objectives, stopped at so many nodes."""
-    problem = random_momdp(0, depth=8, width=nodes // 8, actions=3, outcomes=1, objectives=3)
+    problem = random_momdp(0, depth=12, width=nodes // 12, actions=4, outcomes=1, objectives=3)
     tree = Tree(problem, rng=np.random.default_rng(0))
     while len(tree.trace.nodes) < nodes:
+        if tree.exhausted:
+            raise ValueError(f"the problem has fewer than {nodes} nodes")
         tree.iterate()
     return Trace.from_json(tree.trace.to_json())  # as if just loaded: nothing is indexed yet
 
 
-def networkx_stepper(trace: Trace) -> Any:
+def networkx_stepper(trace: Trace, arrows: bool = True) -> Any:
     """The peer: one button, and the whole tree as an image."""
     graph, steps = as_graph(trace), iter(range(len(trace) - 1, 0, -1))
     places, image, button = nx.bfs_layout(graph, 0), ipywidgets.Image(), ipywidgets.Button(description="‹ step")
 
     def draw(_: Any) -> None:
         figure, so_far = Figure(figsize=(9, 5)), graph.subgraph(range(trace.frame(next(steps)).size))
-        nx.draw(so_far, places, figure.add_subplot(), node_size=10)
+        nx.draw(so_far, places, figure.add_subplot(), node_size=10, arrows=arrows)
         figure.savefig(png := io.BytesIO(), format="png")
         image.value = png.getvalue()
 
@@ -53,12 +55,13 @@ def networkx_stepper(trace: Trace) -> Any:
 def timed(name: str, nodes: int) -> Any:
     """A widget, with the seconds that it took to build printed above it."""
     trace, start = trace_with(nodes), time.perf_counter()
-    widget = {"stepper": stepper, "networkx.draw": networkx_stepper}[name](trace)
+    widget = stepper(trace) if name == "stepper" else networkx_stepper(trace, arrows=name == "networkx.draw")
     print(time.perf_counter() - start)
     return widget
 
-# %% ../../nbs/7_benchmarks/31_widgets.ipynb #6e01611c
-CLICK = """view => new Promise(done => {
+# %% ../../nbs/7_benchmarks/31_widgets.ipynb #3bb68c2f
+CLICK = """view => new Promise((done, fail) => {
+    setTimeout(() => fail('no new picture within a minute'), 60000);
     const watcher = new MutationObserver(async () => {
         watcher.disconnect();
         await view.querySelector('img')?.decode();
@@ -74,7 +77,8 @@ def run(quick: bool = False) -> pd.DataFrame:
     """Milliseconds from click to picture: the median, and the range of nine clicks in ten."""
     if not CHROMIUM:
         raise RuntimeError("this benchmark needs Chromium on the PATH")
-    cases = [("stepper", 2000, 40), ("stepper", 20_000, 40), ("networkx.draw", 2000, 3)]
+    cases = [("stepper", 2000, 40), ("stepper", 20_000, 40), ("networkx.draw", 2000, 2)]
+    cases += [("networkx.draw, no arrows", 2000, 10)]
     rows = []
     with tempfile.TemporaryDirectory() as folder, jupyter_lab(Path(folder)) as lab:
         for name, nodes, clicks in [("stepper", 500, 5)] if quick else cases:

@@ -84,7 +84,7 @@ def as_table(summary: Summary) -> str:
     # The class keeps Jupyter from reading a pair of dollar signs as a formula.
     return f"<div class='tex2jax_ignore mathjax_ignore'><table><tr>{head}</tr>{body}</table><p>{notes}</p></div>"
 
-# %% ../../nbs/4_views/80_front_plot.ipynb #d39e8d13
+# %% ../../nbs/4_views/80_front_plot.ipynb #acb9b334
 BLUE, ORANGE, RED, GREY = "#2b83d6", "#d9730d", "#e0443e", "#8a8a8a"  # these show on white and on black
 
 
@@ -97,7 +97,7 @@ def log_ticks(name: str, low: float, high: float, most: int = 5) -> tuple[list[f
     """Round values between two costs or latencies, for a logarithmic axis, with their labels."""
     for digits in [range(1, 10), (1, 2, 5), (1, 3), (1,)]:
         ticks = [tick for power in range(-9, 4) for digit in digits if low <= (tick := digit * 10.0**power) <= high]
-        if len(ticks) <= most:
+        if len(ticks) <= most and (np.diff(np.log(ticks)) >= np.log(high / low) / (most + 1)).all():
             break
     ticks = ticks[:: -(-len(ticks) // most)] if len(ticks) > 1 else [low, high]
     return ticks, [literal(shown(name, tick)) for tick in ticks]
