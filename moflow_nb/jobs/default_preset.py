@@ -30,15 +30,15 @@ from ..workflows.objectives import Objective
 from ..workflows.replies import Order, ReplyTable, complete
 from ..workflows.workflow import Step, Workflow
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #96b83bee
-def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: float) -> Iterator[list[Order]]:
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #578e5f0d
+def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: float) -> Iterator[Order]:
     """The first purchases, most needed first."""
     costs = {name: typical_cost(model, len(space.example.input)) + 1e-12 for name, model in space.models.items()}
     singles = sorted(space.singles, key=lambda single: costs[single.steps[0].model])
     (first,), few = singles[0].steps, range(min(rows, SMALLEST_BATCH))
-    yield [Order(single, few) for single in singles[:2]]
+    yield from (Order(single, few) for single in singles[:2])
     plainest = {single.steps[0].model: single for single in reversed(singles)}
-    yield [Order(single, few) for model, single in plainest.items() if len(few) * costs[model] < limit / 50]
+    yield from (Order(single, few) for model, single in plainest.items() if len(few) * costs[model] < limit / 50)
     changed = [
         replace(singles[0], steps=steps)
         for steps in [(replace(first, samples=2),), (first, in_role("reviewer", first.model))]
@@ -48,9 +48,10 @@ def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: fl
     )
     some = range(min(rows, int(np.clip(limit / 100 / len(probes) / costs[first.model], len(few), 24))))
     variants = dict.fromkeys(variant for objective in objectives for variant in objective.variants)
-    yield [Order(probe, some) for probe in probes] + [Order(singles[0], few, variant) for variant in variants]
+    yield from (Order(probe, some) for probe in probes)
+    yield from (Order(singles[0], few, variant) for variant in variants)
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #061d7821
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #0ec64a7c
 WORLDS, FINAL_WORLDS = 32, 96
 ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 50, 1500, 60
 ROUND_SHARES = 1 / 25, 1 / 7  # of the budget: the least and the most that a round may spend
@@ -95,9 +96,8 @@ class DefaultSearch:
         """Search until no winner is in doubt or the run has spent `limit`, pausing after each round."""
         ledger, rows = self.table.ledger, len(self.table.examples)
         self._own, begun, purse = include, ledger.used, limit - ledger.used
-        for orders in openings(self.space, self.objectives, rows, purse):
-            self.table.buy(orders, limit)
-        self.table.buy((Order(workflow, range(min(rows, 2 * SMALLEST_BATCH))) for workflow in include), limit)
+        own = (Order(workflow, range(min(rows, 2 * SMALLEST_BATCH))) for workflow in include)
+        self.table.buy([*openings(self.space, self.objectives, rows, purse), *own], limit)
         if all(
             replies.place.max() < 0 or column.prompt in self.table.failing
             for column, replies in self.table.columns.items()
