@@ -131,3 +131,9 @@ def test_a_run_with_no_front_opens_and_says_so(result, tmp_path):
     for question in [empty.pick, empty.coverage, lambda: empty.reprice({"small": Price(1, 1)})]:
         with pytest.raises(MoflowError):
             question()
+
+
+def test_a_loaded_result_can_be_explored(result):
+    from ipywidgets import Widget
+
+    assert isinstance(load(result.folder).explore(), Widget)
