@@ -43,7 +43,7 @@ def swaps(problem: ChainProblem, chain: Chain, at: int) -> list[Chain]:
     )
     return [(*chain[:at], number, *chain[at + 1 :]) for number in alike]
 
-# %% ../../nbs/3_jobs/76_findings.ipynb #8e840bfb
+# %% ../../nbs/3_jobs/76_findings.ipynb #dbf13d7c
 ENOUGH_ROWS, MOST_SETTLED = 16, 128
 
 
@@ -88,6 +88,10 @@ def cross_examine(search: ChainSearch, limit: float) -> None:
             others = [others[place] for place in np.argsort(-search.beliefs.worlds(others)[:, 0], kind="stable")]
             prices = np.cumsum([search.price(chain, 4) for chain in others])
             settle(search, limit, others[: np.searchsorted(prices, limit - search.ledger.used)])
+    # The cheaper chains of the front may carry idle roles too.
+    while plain := {*map(search.problem.stripped, search.front() | search.front(singles=True))} - {*search.finalists}:
+        search.finalists += sorted(plain)
+        settle(search, limit)
 
 # %% ../../nbs/3_jobs/76_findings.ipynb #81aab430
 class StepFinding(TypedDict):

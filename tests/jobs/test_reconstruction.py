@@ -76,6 +76,13 @@ def test_roles_that_do_nothing_are_left_out_and_the_cheaper_twin_wins(find):
     assert "b-dear" in found.summary["details"]["steps"][1]["alike"]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_chain_of_the_front_keeps_an_idle_role(find, seed):
+    found = find(pairs_from("dac", 20), models(names="abcdef"), 0.03, seed=seed)
+    assert found.front[0]["label"] == "d → a → c"
+    assert not any("role" in step for entry in found.front + found.baselines for step in entry["workflow"]["steps"])
+
+
 def test_a_lucky_longer_chain_does_not_displace_the_single_call(find):
     def noisy(name, prompt):
         draw, task = random.Random(name + prompt), prompt.partition("\n")[0]
