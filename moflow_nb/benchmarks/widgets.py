@@ -25,7 +25,7 @@ from .browser import CHROMIUM, jupyter_lab
 from ..views.stepper import stepper
 from ..views.tree_picture import as_graph
 
-# %% ../../nbs/7_benchmarks/31_widgets.ipynb #fed8de3b
+# %% ../../nbs/7_benchmarks/31_widgets.ipynb #96e54a5b
 def trace_with(nodes: int) -> Trace:
     """A search of a random problem with three objectives, stopped at so many nodes."""
     problem = random_momdp(0, depth=12, width=nodes // 12, actions=4, outcomes=1, objectives=3)
@@ -44,7 +44,7 @@ def networkx_stepper(trace: Trace, arrows: bool = True) -> Any:
 
     def draw(_: Any) -> None:
         figure, so_far = Figure(figsize=(9, 5)), graph.subgraph(range(trace.frame(next(steps)).size))
-        nx.draw(so_far, places, figure.add_subplot(), node_size=10, arrows=arrows)
+        nx.draw(so_far, places, figure.add_subplot(), node_size=10, arrows=arrows)  # type: ignore[call-arg]
         figure.savefig(png := io.BytesIO(), format="png")
         image.value = png.getvalue()
 
