@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REVIEW', 'Bank', 'recorded_bank', 'Scorer']
 
-# %% ../../nbs/7_benchmarks/10_reply_bank.ipynb #41e2ad17
+# %% ../../nbs/7_benchmarks/10_reply_bank.ipynb #8c56d321
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..workflows.answers import canonical, extract_answer
+from ..workflows.answers import ballot
 from ..workflows.control import Lanes, Progress, Replies, Stage, follow, last_stage
 from ..workflows.ledger import cost_of
 from ..workflows.objectives import Objective, merit, ratio
@@ -21,7 +21,7 @@ from ..workflows.prompts import Prompt
 from ..workflows.recorded import Recording
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/7_benchmarks/10_reply_bank.ipynb #f00b4d72
+# %% ../../nbs/7_benchmarks/10_reply_bank.ipynb #f9bdc694
 REVIEW = None  # in place of a role
 
 
@@ -45,7 +45,7 @@ def recorded_bank(recording: Recording) -> Bank:
     examples, models, grader = recording
     prompts = [Prompt(model.name) for model in models]
     samples = next(n for n in range(1, 100) if not models[0].accepts(prompts[0].request(examples[0].input, n)))
-    numbers, answer_in = {"": 0}, cache(lambda text: canonical(extract_answer(text)))
+    numbers, answer_in = dict[str | None, int]({None: 0}), cache(ballot)
     cells = []
     for model, prompt in zip(models, prompts, strict=True):
         replies = [(each, model(prompt.request(each.input, n))) for n in range(samples) for each in examples]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['WITHOUT', 'PaysAgain', 'ServesOnlyOrdered', 'SpendsEvenly', 'TrustsAverages', 'varied', 'run']
 
-# %% ../../nbs/7_benchmarks/19_savings.ipynb #6e8411c0
+# %% ../../nbs/7_benchmarks/19_savings.ipynb #147de850
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 
 from .methods import Reading, default
-from .quality import SEEDS, ablate
+from .problems import SEEDS
+from .quality import ablate
 from .readings import measure
 from .regret import Split
 from ..jobs.default_preset import DefaultSearch

@@ -17,7 +17,7 @@ from .result import Result
 from ..jobs.lookup import figure
 from ..workflows.recorded import read_recording
 
-# %% ../../nbs/5_front_ends/94_demo.ipynb #68747a10
+# %% ../../nbs/5_front_ends/94_demo.ipynb #0d61b468
 REPLAY_BUDGET, LIVE_BUDGET = 0.002, 0.0004
 NEW_QUESTION = "Noor has 18 stamps and gives away 7. How many stamps are left?"
 
@@ -26,7 +26,13 @@ def demo_search(live: bool = False, **options: Any) -> Result:
     """The demo's search. The options are those of `search`."""
     recording = read_recording(files("moflow_nb.data") / "demo")
     models, budget = (local_models(), LIVE_BUDGET) if live else (recording.models, REPLAY_BUDGET)
-    task = {"budget": budget, "instruction": INSTRUCTION, "roles": ROLES, "worked": 0, "proposer": False}
+    task: dict[str, Any] = {
+        "budget": budget,
+        "instruction": INSTRUCTION,
+        "roles": ROLES,
+        "worked": 0,
+        "proposer": False,
+    }
     return search(word_problems(), models, **task | options)
 
 

@@ -19,7 +19,7 @@ from ..jobs.runs import Found
 from ..jobs.search import search as search_job
 from ..views.front_plot import as_html
 
-# %% ../../nbs/5_front_ends/93_jobs.ipynb #a2dc54a6
+# %% ../../nbs/5_front_ends/93_jobs.ipynb #2277dfa8
 Arguments = ParamSpec("Arguments")
 
 
@@ -29,7 +29,8 @@ class LiveFront:
     def __init__(self) -> None:
         from IPython.display import display
 
-        self.handle, self.drawn_at = display({"text/plain": ""}, raw=True, display_id=True), time.monotonic()
+        self.handle = display({"text/plain": ""}, raw=True, display_id=True)  # type: ignore[no-untyped-call]
+        self.drawn_at = time.monotonic()
 
     def __call__(self, summary: Summary) -> None:
         if time.monotonic() > self.drawn_at + 1:

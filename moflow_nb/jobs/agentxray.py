@@ -20,7 +20,7 @@ from .lookup import Entry, new_entry
 from ..workflows.control import Lanes
 from ..workflows.replies import Order, ReplyTable
 
-# %% ../../nbs/3_jobs/74_agentxray.ipynb #bac72865
+# %% ../../nbs/3_jobs/74_agentxray.ipynb #81a30b9f
 ITERATIONS, GOOD_ENOUGH = 20, 0.8
 
 
@@ -34,7 +34,7 @@ class AgentXRay:
     def __init__(self, problem: ChainProblem, table: ReplyTable, rng: np.random.Generator, **rules: Any) -> None:
         self.problem, self.table = ChainProblem(problem.primitives, problem.max_length, ["fidelity"]), table
         self.rollouts: dict[Chain, list[tuple[float, float]]] = {}  # rewards and costs
-        defaults = {"backup": "scalar", "colouring": red_black(max_depth=problem.max_length)}
+        defaults: dict[str, Any] = {"backup": "scalar", "colouring": red_black(max_depth=problem.max_length)}
         self.tree = Tree(self.problem, rng=rng, evaluate=self._roll_out, noisy=True, **defaults | rules)
 
     def rounds(self, limit: float, iterations: int = ITERATIONS) -> Iterator[None]:
@@ -46,7 +46,7 @@ class AgentXRay:
                 yield
 
     def _roll_out(self, state: Named, preference: Lanes, rng: np.random.Generator) -> list[float]:
-        pair = self.table.examples[rng.integers(len(self.table.examples))]
+        pair = self.table.examples[int(rng.integers(len(self.table.examples)))]
         table = ReplyTable([pair], self.table.ledger, self.table.grader, afresh=self.tree.iterations + 1)
         filling = rng.integers(len(self.problem.primitives), size=self.problem.max_length - len(state.chain))
         chain: Chain = ()
@@ -65,7 +65,7 @@ class AgentXRay:
         """The rollouts that no other beats on both reward and cost, most faithful first."""
         means = {chain: np.mean(each, 0) for chain, each in self.rollouts.items() if len(chain) == 1 or not singles}
         chains = sorted(means, key=lambda chain: -means[chain][0])
-        best = undominated(np.array([means[chain] * [1, -1] for chain in chains])) if chains else []
+        best: Any = undominated(np.array([means[chain] * [1, -1] for chain in chains])) if chains else []
         return {
             chain: new_entry(
                 self.problem.workflow(chain),

@@ -40,7 +40,7 @@ def traits(chains: Sequence[Chain], codes: Lanes) -> Lanes:
     numbers[:, 1:][numbers[:, 1:] == numbers[:, :-1]] = 0  # a trait counts once
     return numbers
 
-# %% ../../nbs/3_jobs/73_chain_beliefs.ipynb #69429486
+# %% ../../nbs/3_jobs/73_chain_beliefs.ipynb #2b8023d7
 WORLDS, MOST_FITTED = 24, 600
 PRIOR = np.array([0.0, 0.05, 0.03, *[0.08, 0.05, 0.03, 0.03] * 2, 0.03, 0.03, 0.02, 0.02]) ** 2
 
@@ -50,8 +50,12 @@ class ChainBeliefs:
 
     def __init__(self, scores: Scores, rng: np.random.Generator) -> None:
         steps = scores.problem.primitives
-        parts = [[step.model for step in steps], [replace(step, model="") for step in steps], steps]
-        self.codes = np.array([[part.index(each) + 1 for each in part] for part in map(list, parts)])
+        parts: list[Sequence[Step | str]] = [
+            [each.model for each in steps],
+            [replace(s, model="") for s in steps],
+            steps,
+        ]
+        self.codes = np.array([[part.index(each) + 1 for each in part] for part in parts])
         self.scores, self.variances = scores, PRIOR.copy()
         self._draws = rng.standard_normal((8191, WORLDS + 1)).astype(np.float32)
         self._draws[:, 0] = 0

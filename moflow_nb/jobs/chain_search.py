@@ -48,7 +48,7 @@ class EditTree(Tree):
         beaten = any(best_value(child.points, self._preference) > own + 1e-9 for child in node.children)
         return standing._replace(only_terminal_children=not beaten)
 
-# %% ../../nbs/3_jobs/75_chain_search.ipynb #c0080397
+# %% ../../nbs/3_jobs/75_chain_search.ipynb #540a2a22
 PER_BULK, PATIENCE = 0.005, 150
 
 
@@ -141,7 +141,8 @@ class ChainSearch:
         self.finalists = [chains[place] for place in sorted(places, key=lambda place: -values[place, 0])]
 
     def _worlds(self, chains: Sequence[Chain]) -> Lanes:
-        return self.beliefs.worlds(chains) - PER_BULK * np.array([[self.problem.bulk(each)] for each in chains])
+        bulk = np.array([[self.problem.bulk(each)] for each in chains])
+        return np.asarray(self.beliefs.worlds(chains) - PER_BULK * bulk)
 
     def _estimates(self, chains: Sequence[Chain]) -> Lanes:
         """A cautious fidelity, so that the search builds on what it has seen; and the merit of the cost."""

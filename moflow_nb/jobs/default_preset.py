@@ -51,7 +51,7 @@ def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: fl
     yield from (Order(probe, some) for probe in probes)
     yield from (Order(singles[0], few, variant) for variant in variants)
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #0ec64a7c
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #e9c31a25
 WORLDS, FINAL_WORLDS = 32, 96
 ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 50, 1500, 60
 ROUND_SHARES = 1 / 25, 1 / 7  # of the budget: the least and the most that a round may spend
@@ -83,7 +83,7 @@ class DefaultSearch:
         self._plainest = {each.steps[0].model: last_stage(each).calls[0][0] for each in reversed(space.singles)}
         self._proofs: set[Workflow] = set()
         self._values: dict[Workflow, Lanes] = {}  # of those looked at in the present worlds
-        defaults = {
+        defaults: dict[str, Any] = {
             "backup": "optimistic",
             "selection": partial(ucb, exploration=0.005),
             "colouring": progressive_widening(1, 0.6),

@@ -62,7 +62,7 @@ def read_roles(roles: Roles | None) -> list[Step]:
     )
     return [validated(Step, each, f"role {place + 1}") for place, each in enumerate(fields)]
 
-# %% ../../nbs/3_jobs/50_edits.ipynb #550c3fa4
+# %% ../../nbs/3_jobs/50_edits.ipynb #a49f637d
 Steps = tuple[Step, ...]
 
 
@@ -74,7 +74,7 @@ class Chooser(NamedTuple):
 
     def choose(self, options: Sequence[Any]) -> Any:
         """One of the options."""
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
 
 Operator = Callable[[Steps, Chooser], Steps]

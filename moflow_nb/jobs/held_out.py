@@ -18,7 +18,7 @@ from ..workflows.own_objectives import bound_to
 from ..workflows.replies import AS_GIVEN, Order, ReplyTable, Variant, complete
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/3_jobs/56_held_out.ipynb #677d3ad3
+# %% ../../nbs/3_jobs/56_held_out.ipynb #2d9b8434
 def rows_for(money: float, prices: Lanes, weights: Lanes, done: Lanes, most: Lanes) -> Lanes:
     """How many rows each job should have met in all, once `money` more is spent."""
     plans = np.geomspace(1e-7, 1e5, 800)[:, None] * np.sqrt(weights / prices)
@@ -26,7 +26,7 @@ def rows_for(money: float, prices: Lanes, weights: Lanes, done: Lanes, most: Lan
     least = np.clip(0.8 * (money + done @ prices) / prices[weights == 1].sum(), 2, 5)
     plans = np.where(weights == 1, np.maximum(plans, least), plans * (plans >= 4))
     plans = np.clip(plans, done, np.maximum(most, done)).astype(int)
-    return np.asarray(plans[max(np.count_nonzero((plans - done) @ prices <= money) - 1, 0)])
+    return np.asarray(plans[max(int(np.count_nonzero((plans - done) @ prices <= money)) - 1, 0)])
 
 # %% ../../nbs/3_jobs/56_held_out.ipynb #c569a47d
 Variants = tuple[Variant, ...]

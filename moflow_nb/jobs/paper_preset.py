@@ -41,7 +41,7 @@ def paper_measure(objective: Objective, runs: Sequence[Progress], table: ReplyTa
         return max(1 - float(np.mean(sum(ran * 1 for ran in stages.values()))) / 8, 0)
     return float(1 - 4 * np.var([run.lead.score for run in runs[-3:]], axis=0).mean())
 
-# %% ../../nbs/3_jobs/59_paper_preset.ipynb #e00e0298
+# %% ../../nbs/3_jobs/59_paper_preset.ipynb #85ffc5ba
 class OutOfMoney(Exception):
     """The budget ended in the middle of a trial."""
 
@@ -65,7 +65,7 @@ class PaperSearch:
         self._measures: list[Lanes] = []
         self._proposed = cache(lambda draft: space.suggest([draft.workflow] if draft.workflow else [], self._limit))
         space.bounds = (np.zeros(len(objectives)), np.ones(len(objectives)))
-        defaults = {"backup": "optimistic", "selection": with_prior("czt")}
+        defaults: dict[str, Any] = {"backup": "optimistic", "selection": with_prior("czt")}
         draw = partial(draw_preference, dimensions=len(objectives), around=around)
         self.tree = Tree(
             space, rng=rng, preferences=draw, propose=self._propose, evaluate=self._evaluate, **defaults | rules
@@ -97,7 +97,7 @@ class PaperSearch:
             merits = np.array(
                 [[merit(*figure) for figure in entries[each]["objectives"].items()] for each in workflows]
             )
-            places = np.flatnonzero(undominated(merits)) if workflows else []
+            places = np.flatnonzero(undominated(merits)).tolist() if workflows else []
             return {
                 workflows[place]: entries[workflows[place]] for place in sorted(places, key=lambda at: -merits[at, 0])
             }

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LIBRARIES', 'PROPOSING_SHARE', 'MOST_PROPOSED', 'PROPOSE', 'read_library', 'primitives_of', 'propose_roles']
 
-# %% ../../nbs/3_jobs/71_primitives.ipynb #fba344c0
+# %% ../../nbs/3_jobs/71_primitives.ipynb #0324c53e
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from .edits import Roles, read_roles
 from ..workflows.checks import MoflowError, parse_yaml, read_yaml
 from ..workflows.examples import Example
 from ..workflows.ledger import Ledger
-from ..workflows.models import Model, Request
+from ..workflows.models import Model, Refusal, Request
 from ..workflows.prompts import prompt_of
 from ..workflows.workflow import Step
 
@@ -53,7 +53,7 @@ def primitives_of(roles: Sequence[Step], models: Mapping[str, Model], task: str)
         raise MoflowError(f"the recorded replies of {silent[0]} do not cover these pairs and primitives")
     return usable
 
-# %% ../../nbs/3_jobs/71_primitives.ipynb #c645496a
+# %% ../../nbs/3_jobs/71_primitives.ipynb #a3e6795a
 PROPOSING_SHARE, MOST_PROPOSED = 0.05, 3
 PROPOSE = (
     f"Above are inputs and outputs of an AI system. Write up to {MOST_PROPOSED} system prompts that would make a model "
@@ -69,13 +69,16 @@ def propose_roles(pairs: Sequence[Example], ledger: Ledger) -> list[Step]:
     usable = [each for each in requests if ledger.models[each.model].accepts(each)]
     usable = [each for each in usable if ledger.worst_case(each) <= PROPOSING_SHARE * ledger.budget]
     try:
-        (call,) = ledger.fetch([max(usable, key=ledger.worst_case)])
+        call = ledger.fetch([max(usable, key=ledger.worst_case)])[0] if usable else None
+    except Refusal:
+        return []
+    try:
         listed = re.search(r"\[\s*\{.*\}\s*\]", call.reply.text if call else "", re.DOTALL)
         named = [
             (each["name"][:30].strip(), each["role"][:2000].strip())
             for each in json.loads(listed[0] if listed else "[]")
         ]
         "".join(map("".join, named)).encode()  # half of a Unicode character could not be sent
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):  # a MoflowError is a ValueError
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return []
     return [Step("", name, role, temperature=0) for name, role in named[:MOST_PROPOSED] if role]

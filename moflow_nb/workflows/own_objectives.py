@@ -16,7 +16,7 @@ from .control import Lanes, Progress
 from .objectives import OBJECTIVES, Objective, Score, Tally, mean_of
 from .replies import Column, ReplyTable
 
-# %% ../../nbs/2_workflows/47_own_objectives.ipynb #4bd1a0a1
+# %% ../../nbs/2_workflows/47_own_objectives.ipynb #18d8ace0
 def read_objectives(given: str | Sequence[str | Score] | None) -> list[Objective]:
     """The objectives that some names and functions stand for; by default, the five built-in ones."""
     found = {}
@@ -43,7 +43,7 @@ def bound_to(table: ReplyTable, objective: Objective) -> Objective:
         if (known := len(scores) - 1) < len(table.calls):
             new = np.concatenate([scores, np.zeros(len(table.calls) - known)])
             for places in (replies.place for replies in table.columns.values()):
-                for row in np.flatnonzero(places >= known):
+                for row in np.flatnonzero(places >= known).tolist():
                     new[places[row]] = checked(score, table.examples[row].input, table.calls[places[row]].reply.text)
             scores = new
         return mean_of(scores[np.broadcast_to(runs[0].lead.place, runs[0].lead.score.shape)])

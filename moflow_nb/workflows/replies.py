@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AS_GIVEN', 'Variant', 'Column', 'columns_of', 'Order', 'Run', 'complete', 'ReplyTable']
 
-# %% ../../nbs/2_workflows/43_replies.ipynb #2d24400e
+# %% ../../nbs/2_workflows/43_replies.ipynb #9d01045e
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .answers import canonical, extract_answer
+from .answers import ballot, extract_answer
 from .control import Lanes, Progress, Replies, Stage, follow, last_stage
 from .examples import Example
 from .graders import Batch, Grader
@@ -77,7 +77,7 @@ def complete(progress: Progress) -> Lanes:
     """The lanes in which every call that ran has been bought."""
     return reduce(np.logical_and, (~ran | (replies.place >= 0) for replies, ran in progress.heard))
 
-# %% ../../nbs/2_workflows/43_replies.ipynb #0c1f4b33
+# %% ../../nbs/2_workflows/43_replies.ipynb #c954f19b
 class ReplyTable:
     """The replies to some examples, graded, as columns."""
 
@@ -91,7 +91,7 @@ class ReplyTable:
         self.failing: set[Prompt] = set()  # most of their calls came back as failures, such as a prompt too long
         self._failures: Counter[Prompt] = Counter()
         self._inherits = ledger.used > 0
-        self._answers = {"": 0}
+        self._answers: dict[str | None, int] = {None: 0}
         self._done: dict[int, dict[Stage, Progress]] = {}
 
     def column(self, column: Column) -> Replies:
@@ -195,7 +195,7 @@ class ReplyTable:
         failed = dict(zip(tests, self.ledger.spread(list(tests.values())), strict=True)) if tests else {}
         for ((column, row), call), score in zip(calls.items(), self._grade(replies), strict=True):
             if score is not None:
-                answer = self._answers.setdefault(canonical(extract_answer(call.reply.text)), len(self._answers))
+                answer = self._answers.setdefault(ballot(call.reply.text), len(self._answers))
                 passes = not failed.get((column, row))
                 self.calls.append(call)
                 self._failures[column.prompt] += 1 if call.reply.failure else -1

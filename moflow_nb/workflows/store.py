@@ -98,7 +98,7 @@ def _check_format(db: sqlite3.Connection, file: Path) -> None:
     if db.execute("SELECT count(*) FROM sqlite_master WHERE type IN ('view', 'trigger')").fetchone()[0]:
         raise MoflowError(f"{file} was not written by moflow-nb: it holds SQL of its own.")
 
-# %% ../../nbs/2_workflows/26_store.ipynb #352a7b6a
+# %% ../../nbs/2_workflows/26_store.ipynb #442a5bcc
 class Store:
     """A run's file, `run.sqlite` in the folder; with no folder, a store in memory."""
 
@@ -217,9 +217,10 @@ class Store:
 
     @contextmanager
     def _explained(self, *damage: type[Exception]) -> Iterator[None]:
+        explained: tuple[type[Exception], ...] = (sqlite3.Error, OSError, *damage)
         try:
             yield
-        except (sqlite3.Error, OSError, *damage) as error:
+        except explained as error:
             full = any(sign in str(error) for sign in ("I/O", "full", "No space"))
             advice = " Is the disk full? Free some space and the run will resume." if full else ""
             raise MoflowError(f"Cannot use the run in {self.folder or 'memory'}: {error}.{advice}") from None
