@@ -10,7 +10,7 @@ demo: .venv/library
 test: .venv/dev
 	ruff check .
 	mypy
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest -n auto --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lab: .venv/dev
 	jupyter lab nbs/00_tour.ipynb

@@ -1,8 +1,5 @@
-from pathlib import Path
-
 import pytest
-
-ROOT = Path(__file__).parent.parent
+from checkout import ROOT
 
 
 @pytest.fixture(scope="session")

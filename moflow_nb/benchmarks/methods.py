@@ -20,7 +20,7 @@ from ..jobs.search import Forecast, search
 from ..workflows.examples import Task
 from ..workflows.workflow import Workflow, from_plain
 
-# %% ../../nbs/7_benchmarks/14_methods.ipynb #c00eda19
+# %% ../../nbs/7_benchmarks/14_methods.ipynb #994f8862
 BUDGETS = [0.5 * 2**doublings for doublings in range(17)]  # per cent of the full price
 
 
@@ -52,7 +52,8 @@ def searched(split: Split, budget: float, **options: Any) -> tuple[float, list[E
     given = Task([problem.examples[row] for row in split.rows]), problem.models, usd
     fixed: dict[str, Any] = {"objectives": problem.space.objectives, "grader": problem.grader, "roles": problem.roles}
     fixed |= {"proposer": False, "worked": 0}  # either would add to the space
-    options = fixed | {"operators": OPERATORS, "holdout": 0, "seed": split.seed, "progress": False} | options
+    fixed |= {"operators": OPERATORS, "holdout": 0, "seed": split.seed, "progress": False}
+    options = fixed | options
     forecast = search(*given, dry_run=True, **options)
     assert isinstance(forecast, Forecast)
     if usd < forecast.least_budget:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REPLAY_BUDGET', 'LIVE_BUDGET', 'NEW_QUESTION', 'demo_search', 'show_search', 'demo']
 
-# %% ../../nbs/5_front_ends/94_demo.ipynb #7b94898d
+# %% ../../nbs/5_front_ends/94_demo.ipynb #cf4b8ce2
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,12 @@ from .demo_task import INSTRUCTION, ROLES, local_models, word_problems
 from .jobs import search
 from .result import Result
 from ..jobs.lookup import figure
+from ..workflows.examples import Example
 from ..workflows.recorded import read_recording
 
-# %% ../../nbs/5_front_ends/94_demo.ipynb #0d61b468
+# %% ../../nbs/5_front_ends/94_demo.ipynb #657266b9
 REPLAY_BUDGET, LIVE_BUDGET = 0.002, 0.0004
-NEW_QUESTION = "Noor has 18 stamps and gives away 7. How many stamps are left?"
+NEW_QUESTION = Example("Noor has 18 stamps and gives away 7. How many stamps are left?", "11")
 
 
 def demo_search(live: bool = False, **options: Any) -> Result:
@@ -43,12 +44,13 @@ def show_search(folder: Path, live: bool) -> None:
     result = demo_search(live, run=folder)
     result.plot().savefig(folder / "front.png", dpi=130)
     print(f"\n{result}\n\nThe plot is in {folder / 'front.png'}. Any preference is now a lookup:")
-    question = NEW_QUESTION if live else word_problems()[0].input
+    questions = [NEW_QUESTION] if live else word_problems(3)  # a replay knows no new question
     for name in ["accuracy", "cost"]:
         flow = result.pick(**{name: 1})  # type: ignore[arg-type]
-        run = flow(question)
         print(f"\npick({name}=1): {flow}\n  held-out accuracy {figure(flow.entry, 'accuracy')}")
-        print(f"  held-out cost {figure(flow.entry, 'cost')}\n  {question}\n  answer: {run.answer!r}")
+        print(f"  held-out cost {figure(flow.entry, 'cost')}")
+        for question, run in zip(questions, flow.map(questions), strict=True):
+            print(f"  {question.input} It answers {run.answer!r}; the right answer is {question.target}.")
 
 
 def demo(folder: Path, live: bool = False) -> None:

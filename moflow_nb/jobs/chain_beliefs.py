@@ -40,7 +40,7 @@ def traits(chains: Sequence[Chain], codes: Lanes) -> Lanes:
     numbers[:, 1:][numbers[:, 1:] == numbers[:, :-1]] = 0  # a trait counts once
     return numbers
 
-# %% ../../nbs/3_jobs/73_chain_beliefs.ipynb #2b8023d7
+# %% ../../nbs/3_jobs/73_chain_beliefs.ipynb #432b5df9
 WORLDS, MOST_FITTED = 24, 600
 PRIOR = np.array([0.0, 0.05, 0.03, *[0.08, 0.05, 0.03, 0.03] * 2, 0.03, 0.03, 0.02, 0.02]) ** 2
 
@@ -50,7 +50,7 @@ class ChainBeliefs:
 
     def __init__(self, scores: Scores, rng: np.random.Generator) -> None:
         steps = scores.problem.primitives
-        parts: list[Sequence[Step | str]] = [
+        parts: list[Sequence[object]] = [
             [each.model for each in steps],
             [replace(s, model="") for s in steps],
             steps,

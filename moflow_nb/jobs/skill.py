@@ -14,7 +14,7 @@ from scipy.special import log_ndtr, logsumexp, ndtr, softmax
 
 from ..workflows.control import Lanes
 
-# %% ../../nbs/3_jobs/51_skill.ipynb #f8c236eb
+# %% ../../nbs/3_jobs/51_skill.ipynb #82c0932c
 Parts = Mapping[Hashable, float]
 Evidence = Callable[[Lanes], tuple[Lanes, Lanes]]  # the log likelihood's gradient and information at some values
 TAIL = 4  # degrees of freedom of the prior
@@ -48,7 +48,7 @@ class Effects:
     def __call__(self, parts: Parts) -> Lanes:
         """The sum of these parts in each world."""
         self._draws |= {name: self._mirrored(1)[0] for name in parts if name not in self._draws}
-        return np.array([*parts.values()]) @ np.array([self._draws[name] for name in parts])
+        return np.asarray(np.dot([*parts.values()], [self._draws[name] for name in parts]))
 
 
 def measured(values: Lanes, variances: Lanes) -> Evidence:

@@ -3,13 +3,16 @@
 import re
 
 import pytest
-from conftest import ROOT
+from checkout import ROOT
 from playwright.sync_api import expect
 
 from moflow_nb.benchmarks.browser import CHROMIUM, jupyter_lab
 from moflow_nb.workflows.workflow import read_workflow
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
+pytestmark = [
+    pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH"),
+    pytest.mark.xdist_group("one JupyterLab"),
+]
 expect.set_options(timeout=60_000)
 
 IMPORTS = """

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from checkout import ROOT
 
 from moflow_nb.algorithms.hull_backups import expected, optimistic
 from moflow_nb.algorithms.momdp import Outcome
