@@ -25,7 +25,7 @@ from ..workflows.recorded import Recording, read_recording
 from ..workflows.replies import Order, ReplyTable
 from ..workflows.workflow import Step, Workflow
 
-# %% ../../nbs/7_benchmarks/51_cheap_accuracy.ipynb #cf8b5436
+# %% ../../nbs/7_benchmarks/51_cheap_accuracy.ipynb #4c2abd45
 FOLDER, TURBO, QUARTER = RECORDINGS / "humaneval", "gpt-4-turbo-2024-04-09", 11.77 / 4
 LIMITS = [0.2, 0.5, 2.0, QUARTER, 6.0, 30.0]  # USD per 1,000
 
@@ -52,22 +52,16 @@ def plot(found: pd.DataFrame) -> Figure:
     published = runs.groupby(["workflow", "family"], as_index=False)[["usd_per_1000", "accuracy"]].mean()
     picture, picks = Figure(figsize=(7, 4), layout="constrained"), found.drop(TURBO)
     axes = picture.add_subplot(xscale="log", xlabel="USD per 1,000 problems", ylabel="accuracy on HumanEval")
-    axes.plot(
-        published["usd_per_1000"],
-        published["accuracy"],
-        "s",
-        color="grey",
-        label=f"{len(published)} published workflows",
-    )
-    for _, family, usd, accuracy in published.to_numpy():
-        axes.annotate(family, (usd, accuracy), xytext=(4, -9), textcoords="offset points", fontsize=7, color="grey")
+    for marker, (family, rows) in zip("s^vDPXo", published.groupby("family"), strict=True):
+        axes.plot(rows["usd_per_1000"], rows["accuracy"], marker, color="grey", label=f"published: {family}")
     axes.errorbar(
         picks["usd per 1,000"], picks["accuracy"], picks["accuracy ±"], marker="o", label="picks, on held-out halves"
     )
     axes.plot(
         [0.1, QUARTER, QUARTER], [0.896, 0.896, 1], ":", color="black", label="89.6% at a quarter of GPT-4-Turbo's cost"
     )
-    axes.legend(frameon=False, loc="lower right")
+    axes.xaxis.set_major_formatter(r"\${x:g}")
+    axes.legend(frameon=False, loc="lower right", ncols=2, fontsize=8)
     return picture
 
 

@@ -6,7 +6,7 @@
 __all__ = ['WORLDS', 'FINAL_WORLDS', 'ITERATIONS_PER_ROUND', 'MOST_ITERATIONS', 'MOST_CONTENDERS', 'ROUND_SHARES', 'Entries',
            'openings', 'DefaultSearch']
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #696c8d32
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #52d46acf
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,14 +20,14 @@ from ..algorithms.red_black_colouring import progressive_widening
 from ..algorithms.selection import ucb
 from ..algorithms.tree import Tree
 from .beliefs import typical_cost
-from .edits import Chooser, Draft, Edit, Space, in_role
+from .edits import WORDINGS, Chooser, Draft, Edit, Space, in_role
 from .lookup import Entry, new_entry, shortlist
 from .racing import SMALLEST_BATCH, best_orders, duels, offers
 from .worlds import Worlds
 from ..workflows.checks import MoflowError
 from ..workflows.control import Lanes, last_stage
 from ..workflows.objectives import Objective
-from ..workflows.replies import Order, ReplyTable, complete
+from ..workflows.replies import AS_GIVEN, Order, ReplyTable, complete
 from ..workflows.workflow import Step, Workflow
 
 # %% ../../nbs/3_jobs/58_default_preset.ipynb #578e5f0d
@@ -51,7 +51,7 @@ def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: fl
     yield from (Order(probe, some) for probe in probes)
     yield from (Order(singles[0], few, variant) for variant in variants)
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #e9c31a25
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #cb25729f
 WORLDS, FINAL_WORLDS = 32, 96
 ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 50, 1500, 60
 ROUND_SHARES = 1 / 25, 1 / 7  # of the budget: the least and the most that a round may spend
@@ -79,8 +79,9 @@ class DefaultSearch:
         self.merits: dict[Workflow, Lanes] = {}  # [world, objective], as of the last time that each was looked at
         self.current: Entries = {}
         self.singles = list(space.singles)
-        self._own: Sequence[Workflow] = ()
-        self._plainest = {each.steps[0].model: last_stage(each).calls[0][0] for each in reversed(space.singles)}
+        self._own: list[Workflow] = []  # always in the running
+        self._plainest = {each.steps[0].model: each for each in reversed(space.singles)}
+        self._unmet: dict[str, Workflow | None] = {"": None}  # by role: a workflow in it, until that is tried
         self._proofs: set[Workflow] = set()
         self._values: dict[Workflow, Lanes] = {}  # of those looked at in the present worlds
         defaults: dict[str, Any] = {
@@ -95,7 +96,7 @@ class DefaultSearch:
     def rounds(self, limit: float, include: Sequence[Workflow] = ()) -> Iterator[None]:
         """Search until no winner is in doubt or the run has spent `limit`, pausing after each round."""
         ledger, rows = self.table.ledger, len(self.table.examples)
-        self._own, begun, purse = include, ledger.used, limit - ledger.used
+        self._own, begun, purse = list(include), ledger.used, limit - ledger.used
         own = (Order(workflow, range(min(rows, 2 * SMALLEST_BATCH))) for workflow in include)
         self.table.buy([*openings(self.space, self.objectives, rows, purse), *own], limit)
         if all(
@@ -116,7 +117,8 @@ class DefaultSearch:
                 float(np.clip((ledger.used - begun) / 2.5, *np.multiply(purse, ROUND_SHARES))), limit - ledger.used
             )
             calls, used = len(self.table.calls), ledger.used
-            self.table.buy(self._orders(allowance, min(allowance, (used - begun) / 4), limit - used), limit)
+            orders = self._orders(allowance, min(allowance, (used - begun) / 4), limit - used)
+            self.table.buy(orders + self._probes(purse / 20), limit)
             bought_much = len(self.table.calls) > 1.04 * calls or ledger.used - begun > 1.04 * (used - begun)
             spent_out = limit - ledger.used < purse / 50
             idle = max(idle + 1, 2) if spent_out else 0 if bought_much else idle + 1
@@ -175,12 +177,13 @@ class DefaultSearch:
         leaders, _, doubt, _ = duels(merits, self.preferences)
         front = self.rng.permutation(np.flatnonzero(undominated(merits.mean(1))))[: MOST_CONTENDERS // 2]
         places = [*leaders, *np.argsort(-doubt.max(1))[:MOST_CONTENDERS], *front, *self.rng.choice(len(workflows), 10)]
-        return [*self.singles, *self.current, *(workflows[place] for place in places)]
+        return [*self.singles, *self._own, *self.current, *(workflows[place] for place in places)]
 
     def _imagine(self, count: int, workflows: Sequence[Workflow]) -> None:
         self.worlds, self._values = Worlds(self.table, self.objectives, count, self.rng, self.earlier), {}
         beliefs = self.worlds.beliefs
-        self._pointless = cache(lambda prompt, sample: beliefs.pointless(prompt, sample, self._plainest[prompt.model]))
+        plainest = {model: last_stage(single).calls[0][0] for model, single in self._plainest.items()}
+        self._pointless = cache(lambda prompt, sample: beliefs.pointless(prompt, sample, plainest[prompt.model]))
         self._uses = Counter[Any]()
         for column, known in beliefs.known.items():
             self._uses[column.prompt] += known.sum()
@@ -189,6 +192,7 @@ class DefaultSearch:
                 self._look_at(workflow)
             else:
                 self.merits[workflow] = np.zeros((count, len(self.objectives)))
+                self._keep_in_mind(workflow)
         revised = set(workflows)
         drafts = (draft for draft in self.tree.states if draft.workflow in revised)
         self.tree.revise({draft: self.merits[draft.workflow].mean(0) for draft in drafts})
@@ -226,7 +230,27 @@ class DefaultSearch:
     def _propose(self, draft: Draft, tried: Sequence[Edit], preference: Lanes, rng: np.random.Generator) -> Edit | None:
         chooser = Chooser(lambda: self._parts[rng.integers(len(self._parts))], rng)
         new = (edit for edit in self.space.edits(draft, chooser) if edit.results[0] not in self.merits)
-        return next((edit for edit in new if self._works(edit.results[0])), None)
+        return next((edit for edit in new if self._works(edit.results[0]) or self._keep_in_mind(edit.results[0])), None)
+
+    def _keep_in_mind(self, workflow: Workflow) -> bool:
+        """That some roles changed nothing says little of one that the user or the proposer wrote for this task."""
+        met = {prompt.system for prompt in self._uses}
+        for step in workflow.steps:
+            if step.role not in WORDINGS.get(step.name, ()) and not any(step.role in system for system in met):
+                self._unmet.setdefault(step.role, workflow)
+        return False
+
+    def _probes(self, most_usd: float) -> list[Order]:
+        """A few rows in each such role, and the same rows with no role."""
+        orders, rows = [], range(min(2 * SMALLEST_BATCH, len(self.table.examples)))
+        for role, workflow in list(self._unmet.items()):
+            if workflow and 2 * len(rows) * self.worlds.outcome(workflow, AS_GIVEN).cost.mean() < most_usd:
+                plain = (self._plainest[step.model] for step in workflow.steps)
+                orders += [Order(each, rows) for each in (workflow, *plain)]
+                self._own.append(workflow)
+                self.tree.iterate(action=Edit("probe", (workflow,)))
+            self._unmet[role] = None
+        return orders
 
     def _evaluate(self, draft: Draft, preference: Lanes, rng: np.random.Generator) -> Lanes:
         if draft.workflow is None:

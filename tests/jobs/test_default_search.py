@@ -1,5 +1,5 @@
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -98,3 +98,17 @@ def test_replaying_the_picks_on_the_held_out_questions_gives_the_figures_reporte
         runs = flow.map(rows)
         scores = grader.grade([(row, run.output) for row, run in zip(rows, runs, strict=True)])
         assert flow.held_out == pytest.approx({"accuracy": np.mean(scores), "cost": np.mean([r.cost for r in runs])})
+
+
+def test_a_role_from_a_users_operator_is_tried_although_the_built_in_ones_do_nothing(tmp_path):
+    def counts(messages):
+        number = messages[-1]["content"].split()[1]
+        right = "on your fingers" in messages[0]["content"] or number.endswith(("0", "1"))
+        return f"I have thought about this for as long as I could.\nAnswer: {number if right else 'many'}"
+
+    def fingers(steps, chooser):
+        return (replace(steps[0], role="Count on your fingers."), *steps[1:])
+
+    model = mf.function_model(counts, price=mf.Price(1, 1))
+    result = mf.search(SUMS, [model], 0.2, run=tmp_path, operators=[fingers], proposer=False, **QUIET)
+    assert result.pick(accuracy=1).held_out["accuracy"] == 1
