@@ -23,7 +23,7 @@ def start(code, **environment):
 
 def own_workers():
     children = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in children if "sandbox import _serve" in child.cmdline()[-1]]
+    return [child for child in children if "sandbox import _serve" in str(child.as_dict(["cmdline"]))]
 
 
 def test_ordinary_python_works():
