@@ -27,6 +27,7 @@ docs: .venv/dev
 readme: .venv/dev
 	@command -v quarto > /dev/null || { echo "Install Quarto first: https://quarto.org/docs/get-started/"; exit 1; }
 	nbdev-readme
+	sed -E -i.bak 's,\]\((\./)?([^):]+)\.(ipynb|html)\),](nbs/\2.ipynb),g' README.md && rm README.md.bak  # the pages are in nbs/
 
 # `make bench ONLY=quality` runs one benchmark.
 bench: .venv/dev

@@ -1,6 +1,7 @@
 """The notebooks run, the export is theirs, and imports point down."""
 
 import ast
+import json
 import re
 import shutil
 import subprocess
@@ -58,3 +59,8 @@ def test_imports_point_down(layer):
 def test_no_stored_output_shows_a_local_path_or_an_error():
     pattern = re.compile(r'"output_type": "error"|(?<![\w/+])/(?:home|root|tmp|work|Users)/\w')
     assert not [path.name for path in NOTEBOOKS if pattern.search(path.read_text("utf-8"))]
+
+
+def test_a_title_cell_holds_nothing_that_the_site_would_drop():
+    titles = {path.name: "".join(json.loads(path.read_text("utf-8"))["cells"][0]["source"]) for path in NOTEBOOKS}
+    assert not [name for name, title in titles.items() if not re.fullmatch(r"# .*\n\n> .*", title)]
