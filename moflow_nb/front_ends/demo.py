@@ -18,8 +18,8 @@ from ..jobs.lookup import figure
 from ..workflows.examples import Example
 from ..workflows.recorded import read_recording
 
-# %% ../../nbs/5_front_ends/94_demo.ipynb #657266b9
-REPLAY_BUDGET, LIVE_BUDGET = 0.002, 0.0004
+# %% ../../nbs/5_front_ends/94_demo.ipynb #f0bc4733
+REPLAY_BUDGET, LIVE_BUDGET = 0.002, 0.0002
 NEW_QUESTION = Example("Noor has 18 stamps and gives away 7. How many stamps are left?", "11")
 
 
