@@ -5,6 +5,7 @@ format:
   html:
     theme: cosmo
     toc: true
+    grid: { body-width: 1050px }
 
 website:
   navbar:
