@@ -13,7 +13,7 @@ test: .venv/dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lab: .venv/dev
-	jupyter lab nbs/00_tour.ipynb
+	jupyter lab --allow-root nbs/00_tour.ipynb  # containers often have no other user
 
 export: .venv/dev
 	nbdev-clean
