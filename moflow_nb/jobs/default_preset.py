@@ -51,7 +51,7 @@ def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: fl
     yield from (Order(probe, some) for probe in probes)
     yield from (Order(singles[0], few, variant) for variant in variants)
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #cb25729f
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #9d21fba1
 WORLDS, FINAL_WORLDS = 32, 96
 ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 50, 1500, 60
 ROUND_SHARES = 1 / 25, 1 / 7  # of the budget: the least and the most that a round may spend
@@ -113,10 +113,8 @@ class DefaultSearch:
             self._take_advice(limit)
             self._grow()
             yield
-            allowance = min(
-                float(np.clip((ledger.used - begun) / 2.5, *np.multiply(purse, ROUND_SHARES))), limit - ledger.used
-            )
             calls, used = len(self.table.calls), ledger.used
+            allowance = min(float(np.clip((used - begun) / 2.5, *np.multiply(purse, ROUND_SHARES))), limit - used)
             orders = self._orders(allowance, min(allowance, (used - begun) / 4), limit - used)
             self.table.buy(orders + self._probes(purse / 20), limit)
             bought_much = len(self.table.calls) > 1.04 * calls or ledger.used - begun > 1.04 * (used - begun)
@@ -229,16 +227,20 @@ class DefaultSearch:
 
     def _propose(self, draft: Draft, tried: Sequence[Edit], preference: Lanes, rng: np.random.Generator) -> Edit | None:
         chooser = Chooser(lambda: self._parts[rng.integers(len(self._parts))], rng)
-        new = (edit for edit in self.space.edits(draft, chooser) if edit.results[0] not in self.merits)
-        return next((edit for edit in new if self._works(edit.results[0]) or self._keep_in_mind(edit.results[0])), None)
+        for edit in self.space.edits(draft, chooser):
+            if (workflow := edit.results[0]) in self.merits:
+                continue
+            if self._works(workflow):
+                return edit
+            self._keep_in_mind(workflow)
+        return None
 
-    def _keep_in_mind(self, workflow: Workflow) -> bool:
+    def _keep_in_mind(self, workflow: Workflow) -> None:
         """That some roles changed nothing says little of one that the user or the proposer wrote for this task."""
         met = {prompt.system for prompt in self._uses}
         for step in workflow.steps:
             if step.role not in WORDINGS.get(step.name, ()) and not any(step.role in system for system in met):
                 self._unmet.setdefault(step.role, workflow)
-        return False
 
     def _probes(self, most_usd: float) -> list[Order]:
         """A few rows in each such role, and the same rows with no role."""
