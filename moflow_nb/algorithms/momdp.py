@@ -6,7 +6,8 @@
 __all__ = ['State', 'Action', 'LONGEST_EPISODE', 'Outcome', 'MOMDP', 'as_vector', 'checked_outcomes', 'check_length',
            'draw_index', 'solve']
 
-# %% ../../nbs/1_algorithms/11_momdp.ipynb #8bd4a96f
+# %% ../../nbs/1_algorithms/11_momdp.ipynb #a35c687c
+import math
 from collections.abc import Hashable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -46,11 +47,11 @@ class MOMDP(Protocol):
 
     def outcomes(self, state: State, action: Action, /) -> Sequence[Outcome]: ...
 
-# %% ../../nbs/1_algorithms/11_momdp.ipynb #73f0bd1b
+# %% ../../nbs/1_algorithms/11_momdp.ipynb #c6dcf174
 def as_vector(values: ArrayLike, dimensions: int, what: str) -> Vector:
     """A checked copy of a reward, a bound or an estimate."""
     vector = np.array(values, dtype=float, ndmin=1)
-    if vector.shape != (dimensions,) or not np.isfinite(vector).all():
+    if vector.shape != (dimensions,) or not all(map(math.isfinite, vector.tolist())):
         raise ValueError(f"{what} must be {dimensions} finite numbers, one for each objective; got {values!s}")
     return vector
 

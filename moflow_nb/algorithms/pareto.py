@@ -44,17 +44,17 @@ def pareto_set(points: ArrayLike) -> Points:
     kept = matrix.compress(moocore.is_nondominated(-matrix), axis=0)
     return kept.take(np.lexsort(kept.T[::-1]), axis=0)
 
-# %% ../../nbs/1_algorithms/10_pareto.ipynb #f633d6e4
+# %% ../../nbs/1_algorithms/10_pareto.ipynb #e1bcc85c
 def with_point(front: Points, point: Vector) -> tuple[Points, Points] | None:
     """A Pareto set once it has met a point, and the points that it drops; None if it already holds one as good."""
-    lead = np.subtract(front.T, point[:, None], order="C")  # NumPy reduces long rows much faster than short ones
-    if len(front) and lead.min(axis=0).max() >= 0:
+    # A search spends much of its time here. NumPy reduces long rows fastest, and bytes are searched faster still.
+    columns, column = front.T.copy(), point[:, None]
+    if False in np.logical_or.reduce(columns < column).tobytes():
         return None
-    beaten = lead.max(axis=0) <= 0
-    dropped = front.compress(beaten, axis=0)
-    kept = front[~beaten] if len(dropped) else front
+    safe = np.logical_or.reduce(columns > column)
+    kept, dropped = (front[safe], front[~safe]) if False in safe.tobytes() else (front, front[:0])
     place = bisect(kept, point.tolist(), key=np.ndarray.tolist)
-    return np.concatenate([kept[:place], point[None], kept[place:]]), dropped
+    return np.concatenate([kept[:place], column.T, kept[place:]]), dropped
 
 # %% ../../nbs/1_algorithms/10_pareto.ipynb #282b384f
 def unit_scaled(points: Points) -> Points:

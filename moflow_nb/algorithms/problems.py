@@ -90,7 +90,7 @@ def frozen(observation: Any) -> Hashable:
         return tuple(sorted((name, frozen(part)) for name, part in observation.items()))
     return tuple(map(frozen, observation)) if isinstance(observation, list | tuple) else np.asarray(observation).item()
 
-# %% ../../nbs/1_algorithms/12_problems.ipynb #4022b1d9
+# %% ../../nbs/1_algorithms/12_problems.ipynb #4147737b
 class GymProblem:
     """A MO-Gymnasium environment, or its id, as a MOMDP. A step that draws random numbers is tried `samples` times."""
 
@@ -172,16 +172,16 @@ class GymProblem:
         """Walk on to the goal if a known way leads there; else replay one from the start."""
         onward: dict[Position, tuple[Position, int, int | None]] = {}
         layer = [goal]
-        while self._here not in layer:
-            if layer[0].step == 0:
-                if self._reset() != self.start:
-                    raise ValueError(_UNREPEATABLE)
-                continue
-            near = not self._here.ended and layer[0].step > self._here.step  # else any one way back will do
-            ways = [(after, way) for after in layer for way in self._ways_in[after][: None if near else 1]]
-            earlier = {before: (after, action, luck) for after, (before, action, luck) in ways[: None if near else 1]}
-            onward |= earlier
-            layer = list(earlier)
+        while layer[0].step > self._here.step and not self._here.ended:
+            ways = {before: (at, action, luck) for at in layer for before, action, luck in self._ways_in[at]}
+            onward, layer = onward | ways, list(ways)
+        if self._here not in layer:
+            after = layer[0]
+            while after.step:  # any one way back will do
+                before, action, luck = self._ways_in[after][0]
+                onward[before], after = (after, action, luck), before
+            if self._reset() != self.start:
+                raise ValueError(_UNREPEATABLE)
         while self._here != goal:
             expected, action, luck = onward[self._here]
             if self._step(action, luck)[0] != expected:

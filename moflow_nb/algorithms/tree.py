@@ -6,10 +6,11 @@
 __all__ = ['Propose', 'Evaluate', 'UNNUMBERED', 'Step', 'Decision', 'Branch', 'Chance', 'read_only', 'spread_familiarity',
            'close', 'Backlog', 'Tree']
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #72883fde
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #99130496
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -31,7 +32,7 @@ from moflow_nb.algorithms.hull_backups import (
 from .momdp import MOMDP, Action, State, as_vector, check_length, checked_outcomes, draw_index
 from .pareto import Points, Vector, as_preference, draw_preference, with_point
 from .red_black_colouring import Colouring, Standing, checked_colour, resolve_colouring
-from .selection import SELECTIONS, Selection, best_value, checked_terms
+from .selection import SELECTIONS, Selection, best_value, checked_terms, ucb
 from .trace import Event, Trace, set_change
 
 # %% ../../nbs/1_algorithms/16_tree_search.ipynb #1a8e3944
@@ -214,7 +215,7 @@ class Backlog:
             return read_only(self.backup(view, children, preference)), None
         return checked_backup(self.backup, view, children, preference), None
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #135285d3
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #f8a90da2
 class Tree:
     """A multi-objective Monte Carlo tree search. Without `evaluate`, each iteration is an episode, all of it kept.
 
@@ -247,6 +248,9 @@ class Tree:
         self._span = np.where(high > self._low, high - self._low, 1)
         self._zero, self._nothing = read_only(np.zeros(self.dimensions)), read_only(np.empty((0, self.dimensions)))
         self._backlog = Backlog(self.backup)
+        self._terms: Callable[..., Any] = partial(checked_terms, self.selection)
+        if getattr(self.selection, "func", self.selection) is ucb:  # the usual rule needs no checking
+            self._terms = self.selection
         self._preference = read_only(np.full(self.dimensions, 1 / self.dimensions))
         self._scores: Vector = np.empty(0)
         self._next_census = self.iterations = 0
@@ -345,7 +349,7 @@ class Tree:
     def _choose(self, node: Decision, event: Event) -> Chance | None:
         """Go wider by a new action, or deeper by an old one. None: the node can do neither."""
         candidates = [child for child in node.children if self.noisy or not child.exhausted]
-        wider = not node.exhausted
+        wider = not node.exhausted and (self.propose is not None or not node.full)
         if self.colouring is not None and node.number != UNNUMBERED:
             colour = checked_colour(self.colouring, self._standing(node), self._scores)
             event["colours"].append([node.number, *colour])
@@ -361,7 +365,7 @@ class Tree:
             action = self.propose(node.state, [child.action for child in node.children], self._preference, self.rng)
             node.full = action is None
             return action
-        untried = [] if node.full else self._untried(node)
+        untried = self._untried(node)
         node.full = not untried
         return untried[int(self.rng.random() * len(untried))] if untried else None
 
@@ -384,11 +388,11 @@ class Tree:
             return candidates[0]
         children = [self._offer(child) for child in candidates]
         balls = [child.memory.get("balls") for child in children]
-        terms = checked_terms(self.selection, Node("decision", node.visits), children, self._preference)
+        terms = self._terms(Node("decision", node.visits), children, self._preference)
         scores = list(map(sum, zip(*terms.values(), strict=True)))
-        best = max(scores)
-        tied = [i for i, score in enumerate(scores) if score == best]
-        chosen = tied[int(self.rng.random() * len(tied))] if len(tied) > 1 else tied[0]
+        chosen = scores.index(best := max(scores))
+        if (ties := scores.count(best)) > 1:
+            chosen = [i for i, score in enumerate(scores) if score == best][int(self.rng.random() * ties)]
         numbers = [child.number for child in candidates]
         for number, child, old in zip(numbers, children, balls, strict=True):
             if (new := child.memory.get("balls")) is not old:

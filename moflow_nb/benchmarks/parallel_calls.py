@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DELAY', 'PARALLEL', 'SKILLS', 'serving', 'busy_share', 'run']
 
-# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #8cf25b1f
+# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #76aa73f3
 import json
 import re
 import tempfile
@@ -17,6 +17,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
+from multiprocessing import Pipe, get_context
+from multiprocessing.connection import Connection
 
 import numpy as np
 import pandas as pd
@@ -27,7 +30,7 @@ from ..workflows.models import Model, Price, Request
 from ..workflows.providers import LiteLLMModel
 from ..workflows.store import Store
 
-# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #7a1cd8fd
+# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #8885a67d
 DELAY, PARALLEL = 0.2, 32
 SKILLS = {"m1": 0.55, "m2": 0.65, "m3": 0.72, "m4": 0.85}
 
@@ -38,9 +41,9 @@ def _reply(model: str, text: str) -> str:
     return f"Answer: {number if 0.6 * difficulty + 0.4 * luck < SKILLS[model] else model}"
 
 
-@contextmanager
-def serving(arrivals: list[float]) -> Iterator[str]:
-    """The address of a chat server that appends the time of each request to `arrivals`."""
+def _serve(pipe: Connection) -> None:
+    """Send the address. Then answer each message with the times of the requests since the last."""
+    arrivals: list[float] = []
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
@@ -66,12 +69,30 @@ def serving(arrivals: list[float]) -> Iterator[str]:
 
     with Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/v1"
-        finally:
-            server.shutdown()
+        pipe.send(f"http://127.0.0.1:{server.server_port}/v1")
+        while pipe.recv():
+            pipe.send(arrivals)
+            arrivals.clear()
 
-# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #cd690019
+
+@contextmanager
+def serving() -> Iterator[tuple[str, Callable[[], list[float]]]]:
+    """A chat server in a process of its own: its address, and a function that collects the times of its requests."""
+    ours, theirs = Pipe()
+    serve = import_module("moflow_nb.benchmarks.parallel_calls")._serve  # a new process cannot see a notebook's own
+    server = get_context("spawn").Process(target=serve, args=(theirs,), daemon=True)
+
+    def collect() -> list[float]:
+        ours.send(True)
+        return list(ours.recv())
+
+    server.start()
+    try:
+        yield ours.recv(), collect
+    finally:
+        server.kill()
+
+# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #a5df64be
 def _requests(count: int) -> list[Request]:
     return [Request("m1", (("user", f"Say {number}"),)) for number in range(count)]
 
@@ -97,15 +118,15 @@ def _search(budget: float, models: dict[str, Model], calls: int, seed: int) -> N
 
 def busy_share(way: Callable[[dict[str, Model], int, int], None], calls: int, seed: int) -> dict[str, float]:
     """How many calls one way makes, in how long, and how busy it keeps the server."""
-    arrivals: list[float] = []
-    with serving(arrivals) as address:
+    with serving() as (address, collect):
         models: dict[str, Model] = {
             name: LiteLLMModel(name, api_base=address, price=Price(0.5 * 2**place, 2.0 * 2**place))
             for place, name in enumerate(SKILLS)
         }
         models["m1"](_requests(1)[0])  # imports litellm before the clock runs
-        arrivals.clear()
+        collect()
         way(models, calls, seed)
+        arrivals = collect()
     span = max(arrivals) + DELAY - min(arrivals)
     idle = np.maximum(np.diff(np.sort(arrivals)) - DELAY, 0).sum()
     busy = len(arrivals) * DELAY / PARALLEL

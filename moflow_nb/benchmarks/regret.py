@@ -6,12 +6,13 @@
 __all__ = ['SAMPLE_COUNTS', 'TIE_BREAK', 'BEAM', 'CACHE', 'voter', 'escalation', 'Neighbours', 'exhaustive', 'reference_for',
            'Split', 'split_for']
 
-# %% ../../nbs/7_benchmarks/13_regret.ipynb #a6341079
+# %% ../../nbs/7_benchmarks/13_regret.ipynb #9e118484
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import combinations, product
+from random import Random
 
 import numpy as np
 
@@ -105,7 +106,7 @@ def reference_for(problem: Problem, seed: int) -> list[Workflow]:
         file.write_text(json.dumps([[to_plain(workflow) for workflow in each] for each in served]))
     return [from_plain(plain) for plain in json.loads(file.read_text())[place]]
 
-# %% ../../nbs/7_benchmarks/13_regret.ipynb #51f982b1
+# %% ../../nbs/7_benchmarks/13_regret.ipynb #eba5fa21
 class Split:
     """One seed of one problem."""
 
@@ -121,8 +122,9 @@ class Split:
 
     @cached_property
     def cheapest(self) -> Workflow:
-        """What a search that has measured nothing serves: the plain call with the lowest list price."""
-        model = min(self.problem.models, key=lambda model: model.price.of(1, 1) if model.price else np.inf)
+        """What a search that has measured nothing serves: the plain call with the lowest list price. A tie is drawn."""
+        models = Random(self.seed).sample(self.problem.models, len(self.problem.models))
+        model = min(models, key=lambda model: model.price.of(1, 1) if model.price else np.inf)
         return Workflow((Step(model.name),))
 
     def held_out(self, workflows: Sequence[Workflow]) -> Lanes:

@@ -6,10 +6,11 @@
 __all__ = ['Change', 'SOLVED', 'NEGLIGIBLE', 'UNHEEDED', 'CHARACTERS_PER_TOKEN', 'DRIFT', 'SKILL_PER_DECADE', 'Kind',
            'typical_cost', 'log_odds_of_shift', 'Beliefs']
 
-# %% ../../nbs/3_jobs/52_beliefs.ipynb #a4c591a1
+# %% ../../nbs/3_jobs/52_beliefs.ipynb #2638644d
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping
+from operator import truediv
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ def log_odds_of_shift(differences: Lanes, size: float, noise: float) -> float:
     wider = variance + size**2
     return float(np.log(variance / wider) + differences.mean() ** 2 * (1 / variance - 1 / wider)) / 2
 
-# %% ../../nbs/3_jobs/52_beliefs.ipynb #0c431d27
+# %% ../../nbs/3_jobs/52_beliefs.ipynb #30f41536
 class Beliefs:
     """Skill, novelty, cost and time, fitted to the first `rows` rows of a table, with draws for some worlds."""
 
@@ -82,10 +83,11 @@ class Beliefs:
         decades = np.log10([max(typical_cost(model, self.lengths.mean()), 1e-9) for model in models.values()])
         self._dearness = dict(zip(models, np.clip(decades - np.median(decades), -2, 2), strict=True))
         self._pairs: dict[tuple[Change, str], Lanes] = defaultdict(lambda: np.zeros(2))
-        self.shared, self.heeded = 0.6, 1.0
+        self.shared, self.heeded = 0.6, dict[Change, float](style=1.0, context=1.0)
         self._fit_skill()
         self._fit_novelty()
-        self.heeded = self._chance_that_style_is_heeded()
+        style = self._chance_that_it_is_heeded("style")
+        self.heeded = {"style": style, "context": max(style, self._chance_that_it_is_heeded("context"))}
         self._fit_skill()
 
     def parent(self, column: Column) -> tuple[Change, Column] | None:
@@ -100,26 +102,26 @@ class Beliefs:
     def novelty(self, change: Change, model: str = "") -> tuple[float, float]:
         """Differences seen over differences expected, as counts: for all models, or for one, leaning on all."""
         seen, expected = self._pairs[change, model]
-        prior = np.divide(*self.novelty(change)) if model else 0.6
-        return seen + 1.5 * prior, expected + 1.5
+        prior = truediv(*self.novelty(change)) if model else 0.6
+        return float(seen + 1.5 * prior), float(expected + 1.5)
 
     def matters(self, change: Change) -> float:
         """From 0, if this change has made no difference, to 1."""
-        novelty = float(np.divide(*self.novelty(change)))
+        novelty = truediv(*self.novelty(change))
         return 1 - max(1 - novelty, 0) ** 2 if novelty > NEGLIGIBLE else 0.0
 
     def pointless(self, prompt: Prompt, sample: int, plainest: Prompt) -> bool:
         """Whether the replies have shown that this call would only repeat the plainest one, at a higher price."""
-        if prompt.sees != "task":
-            return not self.matters("context")
-        ignored = not self.matters("style") or self.heeded < UNHEEDED
-        return (prompt != plainest and ignored) or (sample > 0 and not self.matters("sample"))
+        change: Change = "style" if prompt.sees == "task" else "context"
+        ignored = prompt != plainest and (not self.matters(change) or self.heeded[change] < UNHEEDED)
+        return ignored or (change == "style" and sample > 0 and not self.matters("sample"))
 
     def parts(self, kind: Kind) -> Parts:
         """The parts of a kind of call, each with the usual size of its effect on skill."""
         model, style = kind.prompt.model, kind.prompt._replace(model="")
-        styled = self.matters("context") if kind.follows else self.matters("style") * self.heeded**0.5
-        reworded, follows = kind.reworded * self.matters("wording"), kind.follows * self.matters("context")
+        change: Change = "context" if kind.follows else "style"
+        styled = self.matters(change) * self.heeded[change] ** 0.5
+        reworded, follows = kind.reworded * self.matters("wording"), kind.follows * styled
         return {
             "all": 1.0,
             "price": 0.15 * self._dearness[model],
@@ -181,10 +183,13 @@ class Beliefs:
     def _fit_skill(self) -> None:
         marks = defaultdict[Kind, Lanes](lambda: np.zeros((2, self.rows)))
         for column, right in self.right.items():
-            link = self.parent(column)
+            link = self.parent(column._replace(sample=0))
             weight = np.where(self.known.get(link[1], False), self.matters(link[0]), 1) if link else 1
             for kind, at in self._kinds(column):
                 marks[kind] += weight * at * np.array([right, ~right])
+        for kind, counts in marks.items():  # samples that repeat each other are worth fewer
+            alike = max(1 - truediv(*self.novelty("sample", kind.prompt.model)), 0)
+            counts /= 1 + alike * np.maximum(counts.sum(0) - 1, 0)
         table = Marks(*np.stack(list(marks.values()), axis=1))
         expected, parts = zip(*map(self._prior, marks), strict=True)
         self._skill = Effects(parts, table.evidence(np.array(expected), self.shared), self.worlds, self.rng)
@@ -193,15 +198,15 @@ class Beliefs:
         self._ease = table.ease(skills.mean(1), self.shared)
         self.kinds, self.marks, self.skills = list(marks), table, skills.T
 
-    def _chance_that_style_is_heeded(self) -> float:
-        """Where samples differ anyway, a role may be just another sample. A heeded one mostly changes the length."""
-        if not self.matters("sample") or not self.matters("style"):
+    def _chance_that_it_is_heeded(self, asked: Change) -> float:
+        """Where samples differ anyway, a new prompt may be just another sample. A heeded one changes the length."""
+        if not self.matters("sample") or not self.matters(asked):
             return 1.0
         lengths = np.log([1 + call.reply.output_tokens for call in self.table.calls])
         longer, better = [], []
         for column, at in self.known.items():
             change, parent = self.parent(column) or ("", column)
-            if change == "style" and (both := np.flatnonzero(at & self.known.get(parent, False))).size:
+            if change == asked and (both := np.flatnonzero(at & self.known.get(parent, False))).size:
                 ours, theirs = self.table.columns[column], self.table.columns[parent]
                 longer.append(log_odds_of_shift(lengths[ours.place[both]] - lengths[theirs.place[both]], 0.5, 0.3))
                 better.append(log_odds_of_shift(ours.score[both] - theirs.score[both], 0.1, 0.7))

@@ -51,7 +51,7 @@ def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: fl
     yield from (Order(probe, some) for probe in probes)
     yield from (Order(singles[0], few, variant) for variant in variants)
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #9d21fba1
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #c6906946
 WORLDS, FINAL_WORLDS = 32, 96
 ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 50, 1500, 60
 ROUND_SHARES = 1 / 25, 1 / 7  # of the budget: the least and the most that a round may spend
@@ -197,7 +197,7 @@ class DefaultSearch:
 
     def _take_advice(self, limit: float) -> None:
         """Try a model's proposals, unless the replies have shown that prompts change nothing."""
-        if self.current and self.worlds.beliefs.matters("style") and self.worlds.beliefs.heeded > 0.5:
+        if self.current and self.worlds.beliefs.matters("style") and self.worlds.beliefs.heeded["style"] > 0.5:
             for edit in self.space.suggest(list(self.current), limit):
                 for _ in edit.results:  # an outcome that has not been met is drawn first
                     self.tree.iterate(action=edit)

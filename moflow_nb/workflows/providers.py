@@ -6,7 +6,7 @@
 __all__ = ['LOCAL_SERVERS', 'RATE_LIMIT_ATTEMPTS', 'CONNECT_ATTEMPTS', 'LONGEST_WAIT', 'NO_QUOTA', 'TOO_LONG', 'OUR_SET_UP',
            'REASONING_MAX_TOKENS', 'list_price', 'without_secrets', 'retry_after', 'sort_failure', 'LiteLLMModel']
 
-# %% ../../nbs/2_workflows/22_providers.ipynb #a752ae10
+# %% ../../nbs/2_workflows/22_providers.ipynb #abb97892
 import logging
 import os
 import re
@@ -15,7 +15,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import Any
 
@@ -33,7 +33,7 @@ from moflow_nb.workflows.models import (
     notional_price,
 )
 
-# %% ../../nbs/2_workflows/22_providers.ipynb #070ae143
+# %% ../../nbs/2_workflows/22_providers.ipynb #60393f2b
 LOCAL_SERVERS = ("ollama", "ollama_chat", "hosted_vllm", "lm_studio", "llamafile", "lemonade", "docker_model_runner")
 _IMPORTING = threading.Lock()
 
@@ -56,7 +56,20 @@ def _completion() -> Any:
     with _IMPORTING:
         import_module("openai.resources.chat")
         litellm.completion("openai/gpt-4o-mini", [{"role": "user", "content": "?"}], mock_response="nothing is sent")
-        return litellm.completion
+        return partial(litellm.completion, max_retries=0, num_retries=0)
+
+
+@cache
+def _client(api_base: str, api_key: str) -> Any:
+    _litellm()  # with its imports done under the lock
+    return import_module("openai").OpenAI(base_url=api_base, api_key=api_key, max_retries=0)
+
+
+def _direct(client: Any, model: str, timeout: float, **body: Any) -> Any:
+    """A call to an OpenAI-compatible server. Nothing needs translating, and litellm takes four times the CPU."""
+    body["model"] = model.removeprefix("openai/")
+    sent = client.post("/chat/completions", cast_to=object, body=body, options={"timeout": timeout})
+    return _litellm().ModelResponse(choices=sent["choices"] or [], usage=sent.get("usage"))
 
 
 def _listing(name: str) -> dict[str, Any]:
@@ -86,13 +99,16 @@ def without_secrets(text: str, *secrets: str) -> str:
     text = re.sub(r"(https?://)(?:\S*@)?([^\s/?#]*)\S*", r"\1\2", text)
     return re.sub(r"\bsk-[\w*.-]+", "[hidden]", text)
 
-# %% ../../nbs/2_workflows/22_providers.ipynb #78c1c4b1
+# %% ../../nbs/2_workflows/22_providers.ipynb #e3c4f3c7
 RATE_LIMIT_ATTEMPTS, CONNECT_ATTEMPTS = 12, 3
 LONGEST_WAIT = 600  # seconds; a server that asks for more is out of quota
 NO_QUOTA = (
     r"insufficient.(quota|balance|credits|funds)|credit balance|billing.hard.limit|spend(ing)? limit|budget.*exceeded"
 )
-TOO_LONG = r"context.(length|window|size)|prompt is too long|too many tokens|request too large|content.(filter|policy)"
+TOO_LONG = (
+    r"context.(length|window|size|limit)|(prompt|input) (is )?too long|too many tokens|input tokens exceed"
+    r"|maximum (input length|number of tokens)|tokens \+ .max_new_tokens|request too large|content.(filter|policy)"
+)
 OUR_SET_UP = (
     r"api.?key|credentials|parameter|argument|max_\w*tokens|temperature|(invalid|unknown) model|model.not.found"
 )
@@ -144,7 +160,7 @@ def sort_failure(error: Exception, message: str, reached_before: bool) -> Reply 
         return CallError(message, billed=status in (408, 504, 524), attempts=ATTEMPTS, retry_after=wait)
     return Refusal(message) if status in (400, 422) and not says(OUR_SET_UP) else CallError(message)
 
-# %% ../../nbs/2_workflows/22_providers.ipynb #efecbbe1
+# %% ../../nbs/2_workflows/22_providers.ipynb #0ca9058f
 REASONING_MAX_TOKENS = 8192
 
 
@@ -200,9 +216,13 @@ class LiteLLMModel:
 
     def __call__(self, request: Request) -> Reply:
         quirks = _quirks(self.name, self.api_base)
-        options = self._route() | {quirks.limit_name: self.max_tokens, "max_retries": 0, "num_retries": 0}
+        options = self._route() | {quirks.limit_name: self.max_tokens}
         options |= {"temperature": request.temperature} if quirks.takes_temperature else {}
-        completion, start = _completion(), time.perf_counter()
+        direct = self.api_base and options["model"].startswith("openai/")
+        completion = (
+            partial(_direct, _client(options.pop("api_base"), options.pop("api_key"))) if direct else _completion()
+        )
+        start = time.perf_counter()
         try:
             response = completion(messages=as_chat(request.messages), **options)
         except Exception as error:
@@ -258,8 +278,10 @@ class LiteLLMModel:
             billed = Reply("", tokens_in, tokens_out) if tokens_in else True
             raise CallError(f"{self.name} sent a response with no reply in it.", billed, ATTEMPTS)
         text = (choice.message.content or "").encode(errors="replace").decode()  # half an emoji cannot be sent on
-        cut_off = choice.finish_reason == "length" or (not text and tokens_out >= self.max_tokens)
         thought = getattr(choice.message, "reasoning_content", None) or ""
+        if text.startswith("<think>") and "</think>" in text:
+            thought, _, text = text.partition("</think>")
+        cut_off = choice.finish_reason == "length" or (not text and tokens_out >= self.max_tokens)
         guess = self.max_tokens if cut_off else min(self.max_tokens, estimate_tokens(text, thought))
         input_tokens = tokens_in or estimate_tokens(*(text for _, text in request.messages))
         failure = (

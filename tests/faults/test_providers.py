@@ -1,4 +1,4 @@
-"""Every fault of a hosted model, through real litellm and the ledger, against a server on loopback."""
+"""Every fault of a hosted model, through the real clients and the ledger, against a server on loopback."""
 
 import json
 import threading
@@ -29,8 +29,17 @@ from moflow_nb.workflows.models import Price, Request
 from moflow_nb.workflows.providers import ATTEMPTS, LiteLLMModel, retry_after
 
 
+ROUTES = {"direct": "m", "through litellm": "hosted_vllm/m"}
+route = {}
+
+
+@pytest.fixture(autouse=True, params=ROUTES)
+def each_route(request, monkeypatch):
+    monkeypatch.setitem(route, "m", ROUTES[request.param])
+
+
 def ledger_for(server, name="m", timeout=None, **options):
-    model = LiteLLMModel(name, api_base=server.url, price=Price(**PRICE), max_tokens=50, timeout=timeout)
+    model = LiteLLMModel(route.get(name, name), api_base=server.url, price=Price(**PRICE), max_tokens=50, timeout=timeout)
     return Ledger({name: model}, **options)
 
 
@@ -186,6 +195,11 @@ def test_a_reply_that_ends_in_half_a_character_can_be_sent_on():
         assert ledger.fetch([ask(first.reply.text)])[0].reply.text == "Done ?"
 
 
+def test_thinking_is_not_part_of_a_reply():
+    with ChatServer() as server:
+        assert ledger_for(server).fetch([ask("<think>Hmm.</think>42")])[0].reply.text == "42"
+
+
 def test_missing_usage_is_estimated():
     with ChatServer(faults=[NO_USAGE]) as server:
         ledger = ledger_for(server)
@@ -219,6 +233,7 @@ def test_no_provider_retries_behind_the_ledger(name, fault, requests, monkeypatc
 
 def test_an_error_that_quotes_the_key_does_not_pass_it_on(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", key := "made-up-0123456789")
+    monkeypatch.setenv("HOSTED_VLLM_API_KEY", key)
     with (
         ChatServer(lambda body: Fault(401, f"Bad header {body['authorization']}")) as server,
         pytest.raises(MoflowError) as stop,
