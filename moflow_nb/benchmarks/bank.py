@@ -56,7 +56,7 @@ def recorded_bank(recording: Recording) -> Bank:
     answers, *rest = np.array(cells, np.float32).T.reshape(5, len(models), samples, 1, len(examples)).copy()
     return Bank({(model.name, ""): place for place, model in enumerate(models)}, answers.astype(np.int32), *rest)
 
-# %% ../../nbs/7_benchmarks/10_reply_bank.ipynb #466e2569
+# %% ../../nbs/7_benchmarks/10_reply_bank.ipynb #710a943c
 class Scorer:
     """Runs workflows on some rows of a bank. Its lanes are [variant, row]."""
 
@@ -68,7 +68,7 @@ class Scorer:
 
     def _replies(self, shelf: int | Lanes, sample: int, uses: int) -> Replies:
         _, samples, wordings, rows = self.bank.answer.shape
-        within = ((sample + self._trials * uses) * wordings + self._wordings) * rows + self.rows
+        within = ((sample + self._trials * uses) % samples * wordings + self._wordings) * rows + self.rows
         place = np.asarray(shelf, np.int32) * (samples * wordings * rows) + within.astype(np.int32)
         answer, score, cost, seconds = (field.take(place) for field in self.bank[1:5])
         return Replies(place, answer, np.True_, score, cost, seconds)  # type: ignore[arg-type]

@@ -92,7 +92,7 @@ def serving() -> Iterator[tuple[str, Callable[[], list[float]]]]:
     finally:
         server.kill()
 
-# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #a5df64be
+# %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #fcd2f374
 def _requests(count: int) -> list[Request]:
     return [Request("m1", (("user", f"Say {number}"),)) for number in range(count)]
 
@@ -107,8 +107,8 @@ def _ledger(models: dict[str, Model], calls: int, seed: int) -> None:
         Ledger(models, store, budget=100, parallel=PARALLEL).fetch(_requests(calls))
 
 
-def _search(budget: float, models: dict[str, Model], calls: int, seed: int) -> None:
-    rows = [{"input": f"Say {number}", "target": str(number)} for number in range(calls)]
+def _search(budget: float, examples: int, models: dict[str, Model], calls: int, seed: int) -> None:
+    rows = [{"input": f"Say {number}", "target": str(number)} for number in range(examples)]
     with tempfile.TemporaryDirectory() as folder:
         search(
             rows, list(models.values()), budget, objectives=["accuracy", "cost"], seed=seed,
@@ -137,7 +137,7 @@ def run(quick: bool = False) -> pd.DataFrame:
     """The median of each way's repeats, with the range of its busy share."""
     ways = {"thread pool": _pool, "ledger, one batch": _ledger}
     if not quick:
-        ways["search, $3"] = partial(_search, 3.0)
+        ways |= {"search, $3": partial(_search, 3.0, 640), "search, $30": partial(_search, 30.0, 3000)}
     calls, seeds = (64, [0]) if quick else (640, [0, 1])
     runs = pd.DataFrame([{"way": way, **busy_share(ways[way], calls, seed)} for way in ways for seed in seeds])
     by_way = runs.groupby("way", sort=False)

@@ -56,7 +56,7 @@ def log_odds_of_shift(differences: Lanes, size: float, noise: float) -> float:
     wider = variance + size**2
     return float(np.log(variance / wider) + differences.mean() ** 2 * (1 / variance - 1 / wider)) / 2
 
-# %% ../../nbs/3_jobs/52_beliefs.ipynb #30f41536
+# %% ../../nbs/3_jobs/52_beliefs.ipynb #24288283
 class Beliefs:
     """Skill, novelty, cost and time, fitted to the first `rows` rows of a table, with draws for some worlds."""
 
@@ -228,6 +228,7 @@ class Beliefs:
                 counts = np.array(
                     [max(seen, 0), ease @ (2 * np.minimum(ours, theirs) * (1 - np.maximum(ours, theirs)))]
                 )
+                counts *= 2 / (1 + max(column.sample, 1))  # many pairs with one parent are not so many trials
                 self._pairs[change, ""] += counts
                 self._pairs[change, column.prompt.model] += counts
                 for text, other in zip(self.table.texts(column, both), self.table.texts(parent, both), strict=True):

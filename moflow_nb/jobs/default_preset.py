@@ -6,8 +6,8 @@
 __all__ = ['WORLDS', 'FINAL_WORLDS', 'ITERATIONS_PER_ROUND', 'MOST_ITERATIONS', 'MOST_CONTENDERS', 'ROUND_SHARES', 'Entries',
            'openings', 'DefaultSearch']
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #52d46acf
-from collections import Counter
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #8dad4b29
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -22,11 +22,12 @@ from ..algorithms.tree import Tree
 from .beliefs import typical_cost
 from .edits import WORDINGS, Chooser, Draft, Edit, Space, in_role
 from .lookup import Entry, new_entry, shortlist
-from .racing import SMALLEST_BATCH, best_orders, duels, offers
+from .racing import PROOF, SMALLEST_BATCH, Offer, best_orders, duels, offers
 from .worlds import Worlds
 from ..workflows.checks import MoflowError
 from ..workflows.control import Lanes, last_stage
 from ..workflows.objectives import Objective
+from ..workflows.prompts import Prompt
 from ..workflows.replies import AS_GIVEN, Order, ReplyTable, complete
 from ..workflows.workflow import Step, Workflow
 
@@ -51,7 +52,7 @@ def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: fl
     yield from (Order(probe, some) for probe in probes)
     yield from (Order(singles[0], few, variant) for variant in variants)
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #c6906946
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #3b1fbae6
 WORLDS, FINAL_WORLDS = 32, 96
 ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 50, 1500, 60
 ROUND_SHARES = 1 / 25, 1 / 7  # of the budget: the least and the most that a round may spend
@@ -82,6 +83,10 @@ class DefaultSearch:
         self._own: list[Workflow] = []  # always in the running
         self._plainest = {each.steps[0].model: each for each in reversed(space.singles)}
         self._unmet: dict[str, Workflow | None] = {"": None}  # by role: a workflow in it, until that is tried
+        self._dearest = {  # the most that one call of a model can cost
+            name: typical_cost(model, len(space.example.input), np.inf) for name, model in space.models.items()
+        }
+        self._limit = np.inf
         self._proofs: set[Workflow] = set()
         self._values: dict[Workflow, Lanes] = {}  # of those looked at in the present worlds
         defaults: dict[str, Any] = {
@@ -96,7 +101,7 @@ class DefaultSearch:
     def rounds(self, limit: float, include: Sequence[Workflow] = ()) -> Iterator[None]:
         """Search until no winner is in doubt or the run has spent `limit`, pausing after each round."""
         ledger, rows = self.table.ledger, len(self.table.examples)
-        self._own, begun, purse = list(include), ledger.used, limit - ledger.used
+        self._own, self._limit, begun, purse = list(include), limit, ledger.used, limit - ledger.used
         own = (Order(workflow, range(min(rows, 2 * SMALLEST_BATCH))) for workflow in include)
         self.table.buy([*openings(self.space, self.objectives, rows, purse), *own], limit)
         if all(
@@ -120,7 +125,7 @@ class DefaultSearch:
             bought_much = len(self.table.calls) > 1.04 * calls or ledger.used - begun > 1.04 * (used - begun)
             spent_out = limit - ledger.used < purse / 50
             idle = max(idle + 1, 2) if spent_out else 0 if bought_much else idle + 1
-            self._imagine(WORLDS if idle < 3 else FINAL_WORLDS, self._contenders())
+            self._imagine(WORLDS if idle < 3 else FINAL_WORLDS, self._contenders(final=idle == 3))
 
     def entries(self, include: Sequence[Workflow] = ()) -> tuple[Entries, Entries]:
         """The front, and beside it the best single calls and the workflows in `include`."""
@@ -162,16 +167,17 @@ class DefaultSearch:
 
     def _proven(self, workflow: Workflow) -> bool:
         if workflow not in self._proofs:
-            least = min(SMALLEST_BATCH, len(self.table.examples))
+            least = min(PROOF, len(self.table.examples))
             used = all(self._uses[prompt] >= least for prompt, _ in last_stage(workflow).every_call)
             if not used or self._rows(workflow).sum() < least:
                 return False
             self._proofs.add(workflow)
         return True
 
-    def _contenders(self) -> list[Workflow]:
+    def _contenders(self, final: bool) -> list[Workflow]:
         """The workflows worth a new estimate: the open duels, the front, the single calls, and a few at random."""
-        workflows, merits = list(self.merits), np.array(list(self.merits.values()))
+        workflows = [each for each in self.merits if not final or self._proven(each)] or self.singles
+        merits = np.array([self.merits[each] for each in workflows])
         leaders, _, doubt, _ = duels(merits, self.preferences)
         front = self.rng.permutation(np.flatnonzero(undominated(merits.mean(1))))[: MOST_CONTENDERS // 2]
         places = [*leaders, *np.argsort(-doubt.max(1))[:MOST_CONTENDERS], *front, *self.rng.choice(len(workflows), 10)]
@@ -181,7 +187,15 @@ class DefaultSearch:
         self.worlds, self._values = Worlds(self.table, self.objectives, count, self.rng, self.earlier), {}
         beliefs = self.worlds.beliefs
         plainest = {model: last_stage(single).calls[0][0] for model, single in self._plainest.items()}
-        self._pointless = cache(lambda prompt, sample: beliefs.pointless(prompt, sample, plainest[prompt.model]))
+        left = self._limit - self.table.ledger.used
+
+        def pointless(prompt: Prompt, sample: int) -> bool:
+            out_of_reach = (
+                self._uses[prompt] < min(PROOF, len(self.table.examples)) and self._dearest[prompt.model] > left
+            )
+            return out_of_reach or beliefs.pointless(prompt, sample, plainest[prompt.model])
+
+        self._pointless = cache(pointless)
         self._uses = Counter[Any]()
         for column, known in beliefs.known.items():
             self._uses[column.prompt] += known.sum()
@@ -261,20 +275,24 @@ class DefaultSearch:
         return np.asarray(self.merits[draft.workflow].mean(0))
 
     def _orders(self, allowance: float, least: float, left: float) -> list[Order]:
-        def affordable(workflow: Workflow) -> bool:
-            return all(dearest[step.model] <= left for step in workflow.steps)
+        def spare(workflow: Workflow) -> float:
+            return left - max(self._dearest[step.model] for step in workflow.steps)
 
-        dearest = {
-            name: typical_cost(model, len(self.space.example.input), np.inf)
-            for name, model in self.space.models.items()
-        }
-        racing = [each for each in self._values if self._works(each) and (affordable(each) or self._proven(each))]
+        def urged(offer: Offer) -> Offer:
+            """A leader that has not run cannot be served. At its last chance to run, its whole lead is at stake."""
+            last_chance = offer.variants == (AS_GIVEN,) and offer.price > spare(offer.workflow) - 1.5 * allowance
+            return offer._replace(gain=offer.gain + last_chance * leads[offer.workflow])
+
+        racing = [each for each in self._values if self._works(each) and (spare(each) >= 0 or self._proven(each))]
         if not racing:
             return []
         merits = np.array([self.merits[workflow] for workflow in racing])
+        utilities, leads = merits.mean(1) @ self.preferences.T, defaultdict[Workflow, float](float)
+        servable = utilities[[self._proven(each) for each in racing]].max(0, initial=0)
+        for leader, lead in zip(utilities.argmax(0), utilities.max(0) - servable, strict=True):
+            leads[racing[leader]] += lead
+        unproven = [each for each, lead in leads.items() if lead > 0]
         on_offer = offers(self.worlds, racing, merits, self.preferences, allowance / 2)
-        if orders := best_orders((offer for offer in on_offer if affordable(offer.workflow)), allowance, least):
+        if orders := best_orders((urged(each) for each in on_offer if spare(each.workflow) >= 0), allowance, least):
             return orders
-        leaders = (racing[place] for place in dict.fromkeys(duels(merits, self.preferences).leaders))
-        unproven = (workflow for workflow in leaders if not self._proven(workflow))
         return [Order(each, np.flatnonzero(~self._rows(each))[: 2 * SMALLEST_BATCH].tolist()) for each in unproven]
