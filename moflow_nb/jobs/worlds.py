@@ -23,8 +23,8 @@ from ..workflows.prompts import Prompt
 from ..workflows.replies import Column, ReplyTable, Variant, columns_of
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/3_jobs/53_worlds.ipynb #5ac6c20b
-UNSEEN, REVIEWS_IN_MIND = 16, 6
+# %% ../../nbs/3_jobs/53_worlds.ipynb #b14fb371
+UNSEEN, REVIEWS_IN_MIND = 48, 6
 NOBODY = np.array(-1, np.int8)
 NOWHERE, PASSES, INSTANT = np.array(-1), np.array(True), np.array(0, np.float32)
 
