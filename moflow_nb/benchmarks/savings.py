@@ -70,7 +70,7 @@ class TrustsAverages(DefaultSearch):
                 values[:, place] = ratio((above[met], below[met]))
         return values
 
-# %% ../../nbs/7_benchmarks/19_savings.ipynb #351afd0e
+# %% ../../nbs/7_benchmarks/19_savings.ipynb #29afa707
 def varied(kind: type[DefaultSearch], split: Split, budgets: Sequence[float]) -> Iterator[Reading]:
     with patch("moflow_nb.jobs.search.DefaultSearch", kind):
         yield from default(split, budgets)
@@ -85,8 +85,12 @@ WITHOUT = {
 
 
 def run(quick: bool = False) -> pd.DataFrame:
-    """The regret that each variant adds on `cruxeval`, at 2% of the full price. A quick run is a tiny task."""
+    """The regret that each variant adds. A quick run is a tiny task."""
     variants: dict[str, Any] = {f"without {name}": partial(varied, kind) for name, kind in WITHOUT.items()}
     if quick:
         return pd.concat({name: measure(each, "tiny", [0], [25]) for name, each in variants.items()}).droplevel(1)
-    return ablate(variants, "cruxeval", SEEDS, [2]).rename_axis("variant")
+    tables = {
+        "cruxeval, 2%": ablate(variants, "cruxeval", SEEDS, [2]),
+        "simulated, 128%": ablate(dict(list(variants.items())[:2]), "simulated", SEEDS, [128]),
+    }
+    return pd.concat(tables, names=["problem and spend", "variant"])

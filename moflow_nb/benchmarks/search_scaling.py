@@ -20,7 +20,7 @@ from ..jobs.search import search
 from ..workflows.models import Model, Price, function_model
 from ..workflows.store import Store
 
-# %% ../../nbs/7_benchmarks/23_search_scaling.ipynb #b1a810b0
+# %% ../../nbs/7_benchmarks/23_search_scaling.ipynb #91c0521a
 def simulated(name: str, skill: float, usd: float) -> Model:
     """A model that ignores roles, and finds the same examples hard as the others do."""
 
@@ -51,7 +51,7 @@ def measured(examples: int, models: int) -> dict[str, float]:
     def peak() -> float:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
 
-    searched(100, 1)  # lazy imports would flatter the first ratio
+    searched(100, 2)  # lazy imports would flatter the first ratio
     start, base = time.process_time(), peak()
     calls = searched(examples, models)
     return {"calls": calls, "seconds": time.process_time() - start, "added MB": peak() - base}
@@ -59,7 +59,7 @@ def measured(examples: int, models: int) -> dict[str, float]:
 
 def run(quick: bool = False) -> pd.DataFrame:
     """Time and memory by size. The quick form stays in this process."""
-    sizes = {"examples": [(100, 2)] if quick else [(200, 10), (2000, 10), (20_000, 10)]}
+    sizes = {"examples": [(200, 2)] if quick else [(200, 10), (2000, 10), (20_000, 10)]}
     sizes |= {} if quick else {"models": [(500, 2), (500, 20), (500, 200)]}
     rows = [(grown, *size) for grown, each in sizes.items() for size in each]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
