@@ -52,7 +52,7 @@ def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: fl
     yield from (Order(probe, some) for probe in probes)
     yield from (Order(singles[0], few, variant) for variant in variants)
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #3b1fbae6
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #26a0b0cf
 WORLDS, FINAL_WORLDS = 32, 96
 ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 50, 1500, 60
 ROUND_SHARES = 1 / 25, 1 / 7  # of the budget: the least and the most that a round may spend
@@ -156,7 +156,7 @@ class DefaultSearch:
         return self._values[workflow]
 
     def _works(self, workflow: Workflow) -> bool:
-        """Whether no call of a workflow is known to fail, or to be pointless."""
+        """Whether no call of a workflow is known to fail, to be pointless, or to be out of reach."""
         return not any(
             prompt in self.table.failing or (workflow not in self._own and self._pointless(prompt, sample))
             for prompt, sample in last_stage(workflow).every_call
@@ -175,7 +175,7 @@ class DefaultSearch:
         return True
 
     def _contenders(self, final: bool) -> list[Workflow]:
-        """The workflows worth a new estimate: the open duels, the front, the single calls, and a few at random."""
+        """Those worth a new estimate: the open duels, the front, the single calls, and a few at random."""
         workflows = [each for each in self.merits if not final or self._proven(each)] or self.singles
         merits = np.array([self.merits[each] for each in workflows])
         leaders, _, doubt, _ = duels(merits, self.preferences)

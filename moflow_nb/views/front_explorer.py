@@ -43,7 +43,7 @@ def diagram(workflow: Workflow) -> str:
         parts.append(f"<div style='{row}'>{arrow}{boxes}</div>")
     return f"<div style='{row};flex-wrap:wrap;min-height:72px'>{''.join(parts)}<div>⟶ output</div></div>"
 
-# %% ../../nbs/4_views/88_front_explorer.ipynb #9184b0d8
+# %% ../../nbs/4_views/88_front_explorer.ipynb #05a48187
 def draw_objectives(axes: Axes, front: Front, picked: int) -> None:
     """Parallel axes, each from the worst figure to the best, with the pick's held-out intervals."""
     entry, heights = front.entries[picked], []
@@ -93,7 +93,7 @@ def draw_map(axes: Axes, front: Front, allowed: Any, weights: Vector, other: int
     first, second = (literal(clipped(front.names[n], 20)) for n in (0, other))
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=f"share of the weight on {first}" + f" (the rest is on {second})" * flat)
     axes.set(yticks=[]) if flat else axes.set(ylabel=f"share on {second}")
-    axes.set_title("Which workflow wins, by its number (★ your weights)", fontsize=10)
+    axes.set_title("Which workflow wins, by its number (★ your weights)", fontsize=10, y=1)
 
 # %% ../../nbs/4_views/88_front_explorer.ipynb #08203b03
 def draw_pick(

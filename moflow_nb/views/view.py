@@ -41,7 +41,7 @@ def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = ["".join(cell("td" if n else "th", safe(each)) for each in row) for n, row in enumerate([head, *rows])]
     return f"<table style='margin:4px 0;width:auto'><tr>{'</tr><tr>'.join(lines)}</tr></table>"
 
-# %% ../../nbs/4_views/81_view.ipynb #141832ab
+# %% ../../nbs/4_views/81_view.ipynb #f0e01bd1
 WIDTH = 900
 PAPER, INK = "var(--jp-layout-color0,white)", "var(--jp-ui-font-color1,#222)"
 
@@ -50,8 +50,9 @@ def panels(count: int, width: float, height: float, top: float = 24) -> tuple[Fi
     """Plots in a row. All sizes are in pixels."""
     figure, each = Figure(figsize=(width / 72, height / 72), dpi=72), width / count
     boxes = [((n * each + 66) / width, 40 / height, (each - 86) / width, 1 - (40 + top) / height) for n in range(count)]
-    for box in boxes:
-        figure.add_axes(box).spines[["top", "right"]].set_visible(False)
+    with rc_context({"axes.titley": 1}):  # or each drawing measures every label, to place the titles
+        for box in boxes:
+            figure.add_axes(box).spines[["top", "right"]].set_visible(False)
     return figure, figure.axes
 
 

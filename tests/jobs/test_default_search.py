@@ -112,3 +112,13 @@ def test_a_role_from_a_users_operator_is_tried_although_the_built_in_ones_do_not
     model = mf.function_model(counts, price=mf.Price(1, 1))
     result = mf.search(SUMS, [model], 0.2, run=tmp_path, operators=[fingers], proposer=False, **QUIET)
     assert result.pick(accuracy=1).held_out["accuracy"] == 1
+
+
+def test_a_dear_model_is_tried_before_the_cheap_ones_have_used_up_the_money(tmp_path):
+    cheap = [Guesser(f"cheap {n}", 0.5 + n / 100, mf.Price(1, 1)) for n in range(4)]
+    served = 0
+    for seed in range(4):
+        models = [*cheap, Guesser("dear", 0.97, mf.Price(60, 60))]
+        result = mf.search(SUMS, models, 0.015, run=tmp_path / str(seed), holdout=0, seed=seed, **QUIET)
+        served += "dear" in str(result.pick(accuracy=1))
+    assert served >= 3
