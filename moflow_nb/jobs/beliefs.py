@@ -58,7 +58,7 @@ def log_odds_of_shift(differences: Lanes, size: float, noise: float) -> float:
     wider = variance + size**2
     return float(np.log(variance / wider) + differences.mean() ** 2 * (1 / variance - 1 / wider)) / 2
 
-# %% ../../nbs/3_jobs/52_beliefs.ipynb #9f5979f3
+# %% ../../nbs/3_jobs/52_beliefs.ipynb #b8a57d91
 class Beliefs:
     """Skill, novelty, cost and time, fitted to the first `rows` rows of a table, with draws for some worlds."""
 
@@ -212,6 +212,8 @@ class Beliefs:
                 ours, theirs = self.table.columns[column], self.table.columns[parent]
                 longer.append(log_odds_of_shift(lengths[ours.place[both]] - lengths[theirs.place[both]], 0.5, 0.3))
                 better.append(log_odds_of_shift(ours.score[both] - theirs.score[both], 0.1, 0.7))
+        if longer and truediv(*self.novelty(asked)) > 3 * truediv(*self.novelty("sample")):
+            return 1.0  # it brings far more new luck than a sample does
         return float(expit(2 + np.logaddexp(-4, sum(longer)) + sum(better)))
 
     def _fit_novelty(self) -> None:

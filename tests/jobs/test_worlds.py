@@ -99,3 +99,13 @@ def test_old_worlds_do_not_wait_for_the_garbage_collector():
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_a_role_is_worth_a_vote_where_samples_only_repeat():
+    class Cold(Sampler):
+        def __call__(self, request):
+            return super().__call__(request._replace(sample=0))
+
+    table = table_of(Cold("1", 30))
+    table.buy(Order(Workflow((step,)), range(40)) for step in [Step("1", samples=2), Step("1", role="Be careful.")])
+    assert not worlds_of(table).beliefs.pointless(Prompt("1", "Be careful."), 0, Prompt("1"))
