@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 
 from moflow_nb.benchmarks import quality, readings, regret
-from moflow_nb.benchmarks.methods import Reading, paper
+from moflow_nb.benchmarks.methods import Obliging, Reading, as_answered, paper
 from moflow_nb.benchmarks.paper_protocol import as_in_paper
 from moflow_nb.benchmarks.peers import Trials, optuna_study, scalar_each, scalar_shared, within
 from moflow_nb.benchmarks.peers import readings as peer_readings
 from moflow_nb.benchmarks.problems import problem_for, simulated
 from moflow_nb.benchmarks.regret import Neighbours, exhaustive, split_for
-from moflow_nb.jobs.edits import in_role
+from moflow_nb.jobs.edits import Chooser, Space, in_role, read_roles
 from moflow_nb.workflows.ledger import Ledger
 from moflow_nb.workflows.models import Request
 from moflow_nb.workflows.objectives import merit, ratio
@@ -59,6 +59,22 @@ def test_simulated_figures_and_bills_are_the_products():
 
 def test_recorded_figures_and_bills_are_the_products(shared_data):
     check_against_the_product(problem_for("humaneval", 0), np.arange(3, 160, 9))
+
+
+def test_workflows_on_obliging_models_are_scored_as_they_would_run(shared_data):
+    problem, rows, rng = problem_for("cruxeval", 0), np.arange(0, 800, 20), np.random.default_rng(0)
+    models = {model.name: Obliging(model) for model in problem.models[:5]}
+    space = Space(models, read_roles(None), problem.objectives, problem.examples[0])
+    table = ReplyTable([problem.examples[row] for row in rows], Ledger(models), problem.grader)
+    chooser = Chooser(lambda: chooser.choose(space.singles).steps[0], rng)
+    for _ in range(12):
+        draft = space.start
+        for _ in range(3):
+            draft = space.outcomes(draft, next(space.edits(draft, chooser, attempts=100)))[0].state
+        table.buy([Order(draft.workflow, range(len(rows)))])
+        scored = problem.scorer(rows).run(as_answered(draft.workflow))
+        assert scored.lead.score[0].tolist() == table.outcome(draft.workflow).lead.score.tolist()
+        assert (scored.cost[0] >= table.outcome(draft.workflow).cost * (1 - 1e-5)).all()
 
 
 def test_simulated_models_answer_any_prompt_the_same_way_each_time():
