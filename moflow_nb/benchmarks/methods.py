@@ -87,7 +87,7 @@ def paper(split: Split, budgets: Sequence[float]) -> Iterator[Reading]:
     for budget, last in zip(budgets, np.searchsorted(spends, budgets, "right") - 1, strict=True):
         yield Reading(budget, spends[last], looked_up(split, fronts[last]))
 
-# %% ../../nbs/7_benchmarks/14_methods.ipynb #8218bcaf
+# %% ../../nbs/7_benchmarks/14_methods.ipynb #bf0c52a7
 class Obliging:
     """A recorded model that takes no notice of roles or earlier replies, as a server of recordings would."""
 
@@ -103,7 +103,7 @@ class Obliging:
         question = re.split(r"\n\n(?:Previous reply|Reply 1):\n", request.messages[-1][1])[0]
         plain = Request(self.name, (("user", question),))
         reply = self.recorded(plain) if self.recorded.accepts(plain) else Reply("I cannot say.", 500, 200)
-        return reply._replace(output_tokens=min(reply.output_tokens, self.max_tokens))
+        return reply._replace(output_tokens=min(reply.output_tokens, self.max_tokens))  # a few ran on past it
 
 
 def as_answered(workflow: Workflow) -> Workflow:

@@ -20,7 +20,7 @@ from ..jobs.search import search
 from ..workflows.models import Model, Price, function_model
 from ..workflows.store import Store
 
-# %% ../../nbs/7_benchmarks/23_search_scaling.ipynb #91c0521a
+# %% ../../nbs/7_benchmarks/23_search_scaling.ipynb #8434a40b
 def simulated(name: str, skill: float, usd: float) -> Model:
     """A model that ignores roles, and finds the same examples hard as the others do."""
 
@@ -51,7 +51,6 @@ def measured(examples: int, models: int) -> dict[str, float]:
     def peak() -> float:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
 
-    searched(100, 2)  # lazy imports would flatter the first ratio
     start, base = time.process_time(), peak()
     calls = searched(examples, models)
     return {"calls": calls, "seconds": time.process_time() - start, "added MB": peak() - base}
