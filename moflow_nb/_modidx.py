@@ -1886,8 +1886,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                           'moflow_nb/workflows/providers.py'),
                                                'moflow_nb.workflows.providers._causes': ( '2_workflows/providers.html#_causes',
                                                                                           'moflow_nb/workflows/providers.py'),
-                                               'moflow_nb.workflows.providers._client': ( '2_workflows/providers.html#_client',
-                                                                                          'moflow_nb/workflows/providers.py'),
                                                'moflow_nb.workflows.providers._completion': ( '2_workflows/providers.html#_completion',
                                                                                               'moflow_nb/workflows/providers.py'),
                                                'moflow_nb.workflows.providers._direct': ( '2_workflows/providers.html#_direct',

@@ -16,7 +16,7 @@ import numpy as np
 from .hull_backups import Child, Node, resolve_rule, rule_name
 from .pareto import Points, Vector, hypervolume, undominated
 
-# %% ../../nbs/1_algorithms/14_selection.ipynb #6563fa17
+# %% ../../nbs/1_algorithms/14_selection.ipynb #4d03e1d9
 Terms: TypeAlias = Mapping[
     str, Sequence[float] | Vector
 ]  # a number for each child under each name; the highest sum wins
@@ -26,7 +26,7 @@ Selection: TypeAlias = Callable[[Node, Sequence[Child], Vector], Terms]  # the c
 def best_value(points: Points, preference: Vector) -> float:
     """The best weighted sum in a set."""
     values = points.dot(preference)
-    return values.item(values.argmax())
+    return float(values.item(values.argmax()))
 
 
 def bonuses(node: Node, children: Sequence[Child], exploration: float) -> list[float]:

@@ -25,7 +25,7 @@ from ..workflows.prompts import Prompt
 from ..workflows.replies import Column, ReplyTable, Variant, columns_of
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/3_jobs/53_worlds.ipynb #2fbd41ee
+# %% ../../nbs/3_jobs/53_worlds.ipynb #08b61a61
 def copy_chances(own: int, ways: int, each: int, alike: Lanes, related: Lanes) -> tuple[Lanes, Lanes]:
     """The chances of copying one of `own` earlier samples, and one of those from other `ways` of asking, `each` apiece.
 
@@ -33,7 +33,7 @@ def copy_chances(own: int, ways: int, each: int, alike: Lanes, related: Lanes) -
     """
 
     def within(count: int) -> Lanes:  # how alike two picks among so many samples are; no samples can teach nothing
-        return alike + (1 - alike) / (count or 1e-9)
+        return np.asarray(alike + (1 - alike) / (count or 1e-9))
 
     ours, theirs = within(own), related + (within(each) - related) / (ways or 1e-9)
     both = ours * theirs - related**2

@@ -45,19 +45,19 @@ def diagram(workflow: Workflow) -> str:
         parts.append(f"<div style='{row}'>{arrow}{boxes}</div>")
     return f"<div style='{row};flex-wrap:wrap;min-height:72px'>{''.join(parts)}<div>⟶ output</div></div>"
 
-# %% ../../nbs/4_views/88_front_explorer.ipynb #78620673
+# %% ../../nbs/4_views/88_front_explorer.ipynb #7c2ea9d8
 TOP, TALL, SIDE, CENTRED = 45, 165, 364, "text-anchor='middle'"  # pixels
 
 
 def line(xs: ArrayLike, ys: ArrayLike, colour: str, more: str = "", shape: str = "polyline") -> str:
     """A line through points, whose heights run from 0 to 1."""
-    points = " ".join(f"{x:.1f},{TOP + TALL * (1 - y):.1f}" for x, y in np.broadcast(xs, ys))  # type: ignore[misc]
+    points = " ".join(f"{x:.1f},{TOP + TALL * (1 - y):.1f}" for x, y in np.broadcast(xs, ys))
     return f"<g fill='none'><{shape} points='{points}' stroke='{colour}' {more}/></g>"
 
 
 def dots(xs: ArrayLike, ys: ArrayLike, colour: str, size: float) -> str:
     style = f"stroke-width='{size}' stroke-linecap='round'"
-    return "".join(line([x, x], y, colour, style) for x, y in np.broadcast(xs, ys))  # type: ignore[misc]
+    return "".join(line([x, x], y, colour, style) for x, y in np.broadcast(xs, ys))
 
 
 def draw_objectives(front: Front, picked: int) -> str:

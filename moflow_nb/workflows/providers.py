@@ -33,7 +33,7 @@ from moflow_nb.workflows.models import (
     notional_price,
 )
 
-# %% ../../nbs/2_workflows/22_providers.ipynb #60393f2b
+# %% ../../nbs/2_workflows/22_providers.ipynb #8dfe208a
 LOCAL_SERVERS = ("ollama", "ollama_chat", "hosted_vllm", "lm_studio", "llamafile", "lemonade", "docker_model_runner")
 _IMPORTING = threading.Lock()
 
@@ -60,16 +60,20 @@ def _completion() -> Any:
 
 
 @cache
-def _client(api_base: str, api_key: str) -> Any:
-    _litellm()  # with its imports done under the lock
-    return import_module("openai").OpenAI(base_url=api_base, api_key=api_key, max_retries=0)
+def _direct(api_base: str, api_key: str) -> Any:
+    """What `completion` does, for one OpenAI-compatible server."""
+    response_of = _litellm().ModelResponse
+    try:
+        client = import_module("openai").OpenAI(base_url=api_base, api_key=api_key, max_retries=0)
+    except Exception as error:
+        raise CallError(without_secrets(f"Cannot use the address {api_base}: {error}", api_key)) from None
 
+    def completion(model: str, timeout: float, **body: Any) -> Any:
+        body["model"] = model.removeprefix("openai/")
+        sent = client.post("/chat/completions", cast_to=object, body=body, options={"timeout": timeout})
+        return response_of(choices=sent["choices"] or [], usage=sent.get("usage"))
 
-def _direct(client: Any, model: str, timeout: float, **body: Any) -> Any:
-    """A call to an OpenAI-compatible server. Nothing needs translating, and litellm takes four times the CPU."""
-    body["model"] = model.removeprefix("openai/")
-    sent = client.post("/chat/completions", cast_to=object, body=body, options={"timeout": timeout})
-    return _litellm().ModelResponse(choices=sent["choices"] or [], usage=sent.get("usage"))
+    return completion
 
 
 def _listing(name: str) -> dict[str, Any]:
@@ -160,7 +164,7 @@ def sort_failure(error: Exception, message: str, reached_before: bool) -> Reply 
         return CallError(message, billed=status in (408, 504, 524), attempts=ATTEMPTS, retry_after=wait)
     return Refusal(message) if status in (400, 422) and not says(OUR_SET_UP) else CallError(message)
 
-# %% ../../nbs/2_workflows/22_providers.ipynb #0ca9058f
+# %% ../../nbs/2_workflows/22_providers.ipynb #513cdcc9
 REASONING_MAX_TOKENS = 8192
 
 
@@ -216,12 +220,10 @@ class LiteLLMModel:
 
     def __call__(self, request: Request) -> Reply:
         quirks = _quirks(self.name, self.api_base)
-        options = self._route() | {quirks.limit_name: self.max_tokens}
+        options: dict[str, Any] = self._route() | {quirks.limit_name: self.max_tokens}
         options |= {"temperature": request.temperature} if quirks.takes_temperature else {}
         direct = self.api_base and options["model"].startswith("openai/")
-        completion = (
-            partial(_direct, _client(options.pop("api_base"), options.pop("api_key"))) if direct else _completion()
-        )
+        completion = _direct(options.pop("api_base"), options.pop("api_key")) if direct else _completion()
         start = time.perf_counter()
         try:
             response = completion(messages=as_chat(request.messages), **options)

@@ -28,7 +28,6 @@ from moflow_nb.workflows.ledger import Ledger
 from moflow_nb.workflows.models import Price, Request
 from moflow_nb.workflows.providers import ATTEMPTS, LiteLLMModel, retry_after
 
-
 ROUTES = {"direct": "m", "through litellm": "hosted_vllm/m"}
 route = {}
 
@@ -39,7 +38,8 @@ def each_route(request, monkeypatch):
 
 
 def ledger_for(server, name="m", timeout=None, **options):
-    model = LiteLLMModel(route.get(name, name), api_base=server.url, price=Price(**PRICE), max_tokens=50, timeout=timeout)
+    terms = {"price": Price(**PRICE), "max_tokens": 50, "timeout": timeout}
+    model = LiteLLMModel(route.get(name, name), api_base=server.url, **terms)
     return Ledger({name: model}, **options)
 
 
@@ -153,6 +153,13 @@ def test_a_server_that_stays_down_is_an_error_and_never_a_reply():
         with pytest.raises(MoflowError, match="Gave up"):
             ledger.fetch([ask(42)])
     assert (len(server.requests), ledger.spent, ledger.store.tally()) == (ATTEMPTS, 0, {})
+
+
+def test_a_malformed_address_is_named_at_once_and_costs_nothing():
+    ledger = Ledger({"m": LiteLLMModel("m", api_base="http://127.0.0.1:port/v1", price=Price(**PRICE))})
+    with pytest.raises(MoflowError, match="Cannot use the address"):
+        ledger.fetch([ask(42)])
+    assert ledger.spent == 0
 
 
 def test_a_server_that_has_gone_costs_nothing():
