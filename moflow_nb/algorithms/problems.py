@@ -90,7 +90,7 @@ def frozen(observation: Any) -> Hashable:
         return tuple(sorted((name, frozen(part)) for name, part in observation.items()))
     return tuple(map(frozen, observation)) if isinstance(observation, list | tuple) else np.asarray(observation).item()
 
-# %% ../../nbs/1_algorithms/12_problems.ipynb #4147737b
+# %% ../../nbs/1_algorithms/12_problems.ipynb #ce6afea1
 class GymProblem:
     """A MO-Gymnasium environment, or its id, as a MOMDP. A step that draws random numbers is tried `samples` times."""
 
@@ -174,7 +174,8 @@ class GymProblem:
         layer = [goal]
         while layer[0].step > self._here.step and not self._here.ended:
             ways = {before: (at, action, luck) for at in layer for before, action, luck in self._ways_in[at]}
-            onward, layer = onward | ways, list(ways)
+            onward |= ways
+            layer = list(ways)
         if self._here not in layer:
             after = layer[0]
             while after.step:  # any one way back will do

@@ -215,7 +215,7 @@ class Backlog:
             return read_only(self.backup(view, children, preference)), None
         return checked_backup(self.backup, view, children, preference), None
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #f8a90da2
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #e18f6879
 class Tree:
     """A multi-objective Monte Carlo tree search. Without `evaluate`, each iteration is an episode, all of it kept.
 
@@ -248,9 +248,8 @@ class Tree:
         self._span = np.where(high > self._low, high - self._low, 1)
         self._zero, self._nothing = read_only(np.zeros(self.dimensions)), read_only(np.empty((0, self.dimensions)))
         self._backlog = Backlog(self.backup)
-        self._terms: Callable[..., Any] = partial(checked_terms, self.selection)
-        if getattr(self.selection, "func", self.selection) is ucb:  # the usual rule needs no checking
-            self._terms = self.selection
+        # The usual rule needs no checking.
+        self._terms: Callable[..., Any] = ucb if self.selection is ucb else partial(checked_terms, self.selection)
         self._preference = read_only(np.full(self.dimensions, 1 / self.dimensions))
         self._scores: Vector = np.empty(0)
         self._next_census = self.iterations = 0

@@ -132,7 +132,7 @@ def ratios(readings: pd.DataFrame, ours: str = "default", levels: Sequence[float
                 rows += [{"problem": problem, "method": method} | row for row in found]
     return pd.DataFrame(rows)
 
-# %% ../../nbs/7_benchmarks/17_quality.ipynb #90182969
+# %% ../../nbs/7_benchmarks/17_quality.ipynb #453bf2d2
 PEERS: dict[str, Method] = {
     "Optuna TPE": tpe,
     "Optuna NSGA-II": nsga2,
@@ -145,7 +145,7 @@ DEFAULT_BUDGETS = {
     "cruxeval": BUDGETS[:7],
     "humaneval": BUDGETS[:8],
     "cruxeval_samples": BUDGETS[3:9],
-    "simulated": BUDGETS[4:11:2],
+    "simulated": [8, 32, 128, 512, 1024],
 }
 UNHINTED = "default, no hints"
 CURVES = RESULTS / "quality_curves.csv"
