@@ -130,15 +130,20 @@ def figure(entry: Entry, name: str) -> str:
     low, high = (shown(name, bound) for bound in entry["intervals"][name])
     return f"{shown(name, entry['held_out'][name])} ({low} to {high}, n={entry['held_out_examples'][name]})"
 
-# %% ../../nbs/3_jobs/55_lookup.ipynb #d25afd9e
+# %% ../../nbs/3_jobs/55_lookup.ipynb #6b8b2f2d
 MOST_ENTRIES = 40
 TIE, COVERED = 0.001, 0.005
 
 
 def shortlist(workflows: Sequence[Workflow], merits: Lanes, preferences: Lanes) -> list[int]:
     """The places of the workflows that make the front, best first on the first objective."""
-    bulk = np.array([each.most_calls + sum(bool(step.role) for step in each.steps) / 2 for each in workflows])
-    plain = merits - TIE * bulk[:, None]
+    calls, roles = np.array([(each.most_calls, sum(bool(step.role) for step in each.steps)) for each in workflows]).T
+    plain = merits - TIE * (calls + roles / 2)[:, None]
+
+    def idle_role(place: int) -> bool:
+        simpler = (calls[kept] <= calls[place]) & (roles[kept] < roles[place])
+        return bool((simpler & (merits[kept] > merits[place] - 2 * TIE).all(1)).any())
+
     candidates = np.flatnonzero(undominated(plain))
     winners = (plain[candidates] @ (preferences.T + 1e-6)).argmax(0)
     kept = list(dict.fromkeys(candidates[winners].tolist()))[:MOST_ENTRIES]
@@ -147,4 +152,5 @@ def shortlist(workflows: Sequence[Workflow], merits: Lanes, preferences: Lanes) 
         if gaps.max() < COVERED:
             break
         kept.append(int(candidates[gaps.argmax()]))
+    kept = [place for place in kept if not idle_role(place)]
     return sorted(np.array(kept)[undominated(merits[kept])].tolist(), key=lambda place: -merits[place, 0])
