@@ -73,7 +73,7 @@ def test_a_bad_key_stops_at_once_and_leaves_a_run_that_opens(capsys):
 def test_lost_replies_do_not_starve_the_held_out_check():
     turns = count(1)
     with ChatServer(lambda body: DROP if next(turns) % 4 == 0 else served(body), prices=PRICES) as server:
-        result = search(server, budget=0.4)
+        result = search(server, budget=0.4, parallel=1)  # or a race decides which replies are lost
     assert server.billed <= result.spent <= 0.4 and all(entry["held_out"] for entry in result.front)
 
 
