@@ -52,7 +52,7 @@ def openings(space: Space, objectives: Sequence[Objective], rows: int, limit: fl
     yield from (Order(probe, some) for probe in probes)
     yield from (Order(singles[0], few, variant) for variant in variants)
 
-# %% ../../nbs/3_jobs/58_default_preset.ipynb #26a0b0cf
+# %% ../../nbs/3_jobs/58_default_preset.ipynb #2299914e
 WORLDS, FINAL_WORLDS = 32, 96
 ITERATIONS_PER_ROUND, MOST_ITERATIONS, MOST_CONTENDERS = 50, 1500, 60
 ROUND_SHARES = 1 / 25, 1 / 7  # of the budget: the least and the most that a round may spend
@@ -86,7 +86,7 @@ class DefaultSearch:
         self._dearest = {  # the most that one call of a model can cost
             name: typical_cost(model, len(space.example.input), np.inf) for name, model in space.models.items()
         }
-        self._limit = np.inf
+        self._limit, self._proof_rows = np.inf, min(PROOF, len(table.examples))
         self._proofs: set[Workflow] = set()
         self._values: dict[Workflow, Lanes] = {}  # of those looked at in the present worlds
         defaults: dict[str, Any] = {
@@ -167,9 +167,8 @@ class DefaultSearch:
 
     def _proven(self, workflow: Workflow) -> bool:
         if workflow not in self._proofs:
-            least = min(PROOF, len(self.table.examples))
-            used = all(self._uses[prompt] >= least for prompt, _ in last_stage(workflow).every_call)
-            if not used or self._rows(workflow).sum() < least:
+            used = all(self._uses[prompt] >= self._proof_rows for prompt, _ in last_stage(workflow).every_call)
+            if not used or self._rows(workflow).sum() < self._proof_rows:
                 return False
             self._proofs.add(workflow)
         return True
@@ -190,9 +189,7 @@ class DefaultSearch:
         left = self._limit - self.table.ledger.used
 
         def pointless(prompt: Prompt, sample: int) -> bool:
-            out_of_reach = (
-                self._uses[prompt] < min(PROOF, len(self.table.examples)) and self._dearest[prompt.model] > left
-            )
+            out_of_reach = self._uses[prompt] < self._proof_rows and self._dearest[prompt.model] > left
             return out_of_reach or beliefs.pointless(prompt, sample, plainest[prompt.model])
 
         self._pointless = cache(pointless)

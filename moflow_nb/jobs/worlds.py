@@ -73,7 +73,7 @@ def once(method: Callable[..., T]) -> Callable[..., T]:
 
     return keeping
 
-# %% ../../nbs/3_jobs/53_worlds.ipynb #b1c6dfb4
+# %% ../../nbs/3_jobs/53_worlds.ipynb #112e89eb
 class Worlds:
     """Plausible completions of a reply table. Arrays have a row for each world and a column for each lane."""
 
@@ -190,8 +190,10 @@ class Worlds:
 
     def _drawn(self, column: Column, fresh: Lot) -> Lot:
         """In each lane, the lot of an earlier sample, or of the same model asked in another way, or the fresh one."""
-        own = [self._column(column._replace(sample=n)).lot for n in range(0 if column.after else column.sample)]
-        own = self._reviews[column.prompt] if column.after else own
+        if column.after:
+            own = self._reviews[column.prompt]
+        else:
+            own = [self._column(column._replace(sample=n)).lot for n in range(column.sample)]
         change, parent = self.beliefs.parent(column._replace(sample=0)) or ("sample", None)
         wordings = range(column.wording if change == "wording" else 1) if parent else ()
         samples = range(1 if column.after else min(column.sample + 1, MOST_KIN))
