@@ -19,11 +19,14 @@ website:
       - 00_tour.ipynb
       - { section: Manual, contents: "manual/*" }
       - { section: Algorithms, contents: "1_algorithms/*" }
-      - { section: Workflows, contents: "2_workflows/*" }
-      - { section: Jobs, contents: "3_jobs/*" }
-      - { section: Views, contents: "4_views/*" }
-      - { section: Front ends, contents: "5_front_ends/*" }
-      - { section: Lab, contents: "6_lab/*" }
+      - { section: Models, contents: "2_models/*" }
+      - { section: Workflows, contents: "3_workflows/*" }
+      - { section: Evaluation, contents: "4_evaluation/*" }
+      - { section: Results, contents: "5_results/*" }
+      - { section: Jobs, contents: "6_jobs/*" }
+      - { section: Views, contents: "7_views/*" }
+      - { section: Lab, contents: "8_lab/*" }
+      - { section: Front ends, contents: "9_front_ends/*" }
       - { section: Benchmarks, contents: "7_benchmarks/*.ipynb" }
 
 metadata-files: [nbdev.yml]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from moflow_nb.workflows.models import Price, Reply, estimate_tokens
+from moflow_nb.models.calls import Price, Reply, estimate_tokens
 
 TWO = ["accuracy", "cost"]
 

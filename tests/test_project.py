@@ -13,7 +13,7 @@ from checkout import ROOT
 
 BIN = Path(sys.executable).parent
 NOTEBOOKS = sorted(path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
-LAYERS = ["algorithms", "workflows", "jobs", "views", "lab", "front_ends", "benchmarks"]
+LAYERS = ["algorithms", "models", "workflows", "evaluation", "results", "jobs", "views", "lab", "front_ends"]
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: str(path.relative_to(ROOT / "nbs").with_suffix("")))
@@ -50,7 +50,7 @@ def layers_imported_by(path):
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_down(layer):
-    allowed = set(LAYERS[: LAYERS.index(layer) + 1]) - ({"algorithms"} if layer == "workflows" else set())
+    allowed = set(LAYERS[: LAYERS.index(layer) + 1]) - ({"algorithms"} if layer in ("models", "workflows") else set())
     modules = list((ROOT / "moflow_nb" / layer).glob("*.py"))
     assert modules
     assert not {(path.name, other) for path in modules for other in layers_imported_by(path) if other not in allowed}

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..evaluation.objectives import Objective, merit, ratio
+from ..evaluation.recorded import Recording
+from ..models.ledger import cost_of
 from ..workflows.answers import ballot
 from ..workflows.control import Lanes, Progress, Replies, Stage, follow, last_stage
-from ..workflows.ledger import cost_of
-from ..workflows.objectives import Objective, merit, ratio
 from ..workflows.prompts import Prompt
-from ..workflows.recorded import Recording
 from ..workflows.workflow import Workflow
 
 # %% ../../nbs/7_benchmarks/10_reply_bank.ipynb #f9bdc694

@@ -17,12 +17,12 @@ from matplotlib.figure import Figure
 
 from .__main__ import RESULTS
 from .problems import RECORDINGS
+from ..evaluation.recorded import Recording, read_recording
+from ..evaluation.replies import Order, ReplyTable
 from ..front_ends.jobs import search
-from ..workflows.checks import MoflowError
+from ..models.errors import MoflowError
+from ..models.ledger import Ledger
 from ..workflows.examples import split
-from ..workflows.ledger import Ledger
-from ..workflows.recorded import Recording, read_recording
-from ..workflows.replies import Order, ReplyTable
 from ..workflows.workflow import Step, Workflow
 
 # %% ../../nbs/7_benchmarks/51_cheap_accuracy.ipynb #4c2abd45

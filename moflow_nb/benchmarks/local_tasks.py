@@ -13,11 +13,11 @@ from typing import Any
 import pandas as pd
 
 from .problems import RECORDINGS
+from ..evaluation.entries import figure
 from ..front_ends.jobs import search
-from ..jobs.lookup import figure
-from ..workflows.local import LocalModel
-from ..workflows.models import Model, Price, function_model
-from ..workflows.store import Store
+from ..models.calls import Model, Price, function_model
+from ..models.local import LocalModel
+from ..models.store import Store
 
 # %% ../../nbs/7_benchmarks/50_local_tasks.ipynb #85765832
 PRICES = {"135M": Price(0, 2.5, 0.00005), "360M": Price(0, 5, 0.0001)}

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..evaluation.entries import new_entry
+from ..evaluation.objectives import OBJECTIVES
 from ..front_ends.result import Result
-from ..jobs.lookup import new_entry
-from ..workflows.objectives import OBJECTIVES
 from ..workflows.workflow import Step, Workflow
 
 # %% ../../nbs/7_benchmarks/54_lookup_speed.ipynb #6db222cc

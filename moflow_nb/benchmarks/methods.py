@@ -16,12 +16,13 @@ import numpy as np
 
 from .problems import OPERATORS
 from .regret import Split
+from ..evaluation.entries import Entry
 from ..jobs import edits
-from ..jobs.lookup import Entry, Front, Summary
 from ..jobs.runs import Found
 from ..jobs.search import Forecast, search
+from ..models.calls import MAX_TOKENS, Model, Reply, Request
+from ..results.lookup import Front, Summary
 from ..workflows.examples import Task
-from ..workflows.models import MAX_TOKENS, Model, Reply, Request
 from ..workflows.workflow import Step, Workflow, from_plain
 
 # %% ../../nbs/7_benchmarks/14_methods.ipynb #4f7a0b51

@@ -16,10 +16,10 @@ from typing import Any
 import pandas as pd
 
 import moflow_nb
+from ..evaluation.entries import figure
+from ..evaluation.recorded import read_recording
 from ..front_ends.reconstruct import reconstruct
-from ..jobs.lookup import figure
-from ..workflows.models import MAX_TOKENS, Model, Reply, Request, estimate_tokens
-from ..workflows.recorded import read_recording
+from ..models.calls import MAX_TOKENS, Model, Reply, Request, estimate_tokens
 
 # %% ../../nbs/7_benchmarks/44_name_the_model.ipynb #45d977b8
 HUMANEVAL = Path(moflow_nb.__file__).parents[2] / "shared" / "data" / "humaneval"

@@ -19,8 +19,8 @@ from .peers import Trials, scalar_tree, within
 from .problems import Problem, simulated
 from .quality import margin
 from .regret import CACHE, Split, exhaustive
+from ..evaluation.objectives import OBJECTIVES, Objective, Tally, mean_of
 from ..workflows.control import Progress
-from ..workflows.objectives import OBJECTIVES, Objective, Tally, mean_of
 from ..workflows.workflow import Workflow
 
 # %% ../../nbs/7_benchmarks/18_paper_protocol.ipynb #6ff61737

@@ -25,10 +25,10 @@ import numpy as np
 import pandas as pd
 
 from ..jobs.search import search
-from ..workflows.ledger import Ledger
-from ..workflows.models import Model, Price, Request
-from ..workflows.providers import LiteLLMModel
-from ..workflows.store import Store
+from ..models.calls import Model, Price, Request
+from ..models.ledger import Ledger
+from ..models.providers import LiteLLMModel
+from ..models.store import Store
 
 # %% ../../nbs/7_benchmarks/60_parallel_calls.ipynb #8885a67d
 DELAY, PARALLEL = 0.2, 32

@@ -13,7 +13,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
-from ..workflows.models import Model, Price, Reply, Request
+from ..models.calls import Model, Price, Reply, Request
 from ..workflows.prompts import prompt_of
 from ..workflows.workflow import Step, Workflow
 

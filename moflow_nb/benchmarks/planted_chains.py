@@ -16,15 +16,15 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from .planted import PER_TOKEN, Planted
+from ..evaluation.similarity import sfe
 from ..jobs.agentxray import ITERATIONS, AgentXRay
 from ..jobs.chain_search import ChainSearch
 from ..jobs.chains import Chain, ChainProblem, Scores
 from ..jobs.findings import cross_examine
 from ..jobs.primitives import primitives_of, read_library
 from ..jobs.reconstruction import EXAMINING_SHARE, pair_table
-from ..jobs.similarity import sfe
+from ..models.ledger import Ledger
 from ..workflows.examples import read_pairs
-from ..workflows.ledger import Ledger
 from ..workflows.workflow import Workflow
 
 # %% ../../nbs/7_benchmarks/41_planted_chains.ipynb #c449035c

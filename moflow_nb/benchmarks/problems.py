@@ -17,13 +17,13 @@ from ..algorithms.pareto import paper_preferences
 from .__main__ import PACKAGE
 from .bank import REVIEW, Bank, Scorer, recorded_bank
 from .simulator import ROLES, simulate
+from ..evaluation.graders import Grader, resolve_grader
+from ..evaluation.objectives import OBJECTIVES, Objective
+from ..evaluation.recorded import read_recording
 from ..jobs.edits import Operator, Space, Steps, add_voters, drop, escalate, read_roles, resample, review, swap
+from ..models.calls import Model
 from ..workflows.control import Lanes
 from ..workflows.examples import Example
-from ..workflows.graders import Grader, resolve_grader
-from ..workflows.models import Model
-from ..workflows.objectives import OBJECTIVES, Objective
-from ..workflows.recorded import read_recording
 from ..workflows.workflow import Step
 
 # %% ../../nbs/7_benchmarks/12_problem_set.ipynb #a528c6c9

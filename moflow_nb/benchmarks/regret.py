@@ -20,9 +20,9 @@ from ..algorithms.pareto import hypervolume
 from .__main__ import PACKAGE
 from .bank import Scorer
 from .problems import BLOCK, Problem, problem_for
+from ..evaluation.objectives import LOG_SCALES
 from ..jobs.edits import Space, Steps, in_role
 from ..workflows.control import Lanes
-from ..workflows.objectives import LOG_SCALES
 from ..workflows.workflow import Step, Workflow, from_plain, to_plain
 
 # %% ../../nbs/7_benchmarks/13_regret.ipynb #5303becc

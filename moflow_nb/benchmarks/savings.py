@@ -21,11 +21,11 @@ from .problems import SEEDS
 from .quality import ablate, margin
 from .readings import measure
 from .regret import Split
+from ..evaluation.objectives import ratio
+from ..evaluation.replies import AS_GIVEN, Order, complete
 from ..jobs.chains import Chain, Scores
 from ..jobs.default_preset import DefaultSearch
 from ..workflows.control import Lanes
-from ..workflows.objectives import ratio
-from ..workflows.replies import AS_GIVEN, Order, complete
 from ..workflows.workflow import Workflow
 
 # %% ../../nbs/7_benchmarks/19_savings.ipynb #bdbae876

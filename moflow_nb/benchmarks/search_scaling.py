@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 
 from ..jobs.search import search
-from ..workflows.models import Model, Price, function_model
-from ..workflows.store import Store
+from ..models.calls import Model, Price, function_model
+from ..models.store import Store
 
 # %% ../../nbs/7_benchmarks/23_search_scaling.ipynb #8434a40b
 def simulated(name: str, skill: float, usd: float) -> Model:

@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .bank import REVIEW, Bank
+from ..models.calls import Price, Reply, Request
 from ..workflows.control import Lanes
 from ..workflows.examples import Example
-from ..workflows.models import Price, Reply, Request
 
 # %% ../../nbs/7_benchmarks/11_simulator.ipynb #986b848c
 ROLES = {"plain": "", "terse": "Be terse.", "stepwise": "Work step by step.", "wary": "Look out for traps."}

@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from .problems import RECORDINGS
+from ..evaluation.objectives import merit
+from ..evaluation.recorded import read_recording
+from ..evaluation.replies import Order, ReplyTable
 from ..front_ends.jobs import search
 from ..front_ends.result import Result
-from ..workflows.ledger import Ledger
-from ..workflows.objectives import merit
-from ..workflows.recorded import read_recording
-from ..workflows.replies import Order, ReplyTable
+from ..models.ledger import Ledger
 
 # %% ../../nbs/7_benchmarks/53_transfer.ipynb #c5b91d88
 BUDGETS = {"nothing": [0.03, 0.1, 0.3], "earlier run": [0.03, 0.1], "misleading run": [0.03]}

@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 from .problems import RECORDINGS
-from ..workflows.ledger import Ledger
-from ..workflows.models import Model
-from ..workflows.objectives import OBJECTIVES, SAMPLES, ratio
-from ..workflows.recorded import Recording, read_recording
-from ..workflows.replies import Order, ReplyTable, Variant
+from ..evaluation.objectives import OBJECTIVES, SAMPLES, ratio
+from ..evaluation.recorded import Recording, read_recording
+from ..evaluation.replies import Order, ReplyTable, Variant
+from ..models.calls import Model
+from ..models.ledger import Ledger
 from ..workflows.workflow import Step, Workflow
 
 # %% ../../nbs/7_benchmarks/52_voting.ipynb #151ec2b8

@@ -15,11 +15,11 @@ from moflow_nb.benchmarks.peers import Trials, optuna_study, scalar_each, scalar
 from moflow_nb.benchmarks.peers import readings as peer_readings
 from moflow_nb.benchmarks.problems import problem_for, simulated
 from moflow_nb.benchmarks.regret import Neighbours, exhaustive, split_for
+from moflow_nb.evaluation.objectives import merit, ratio
+from moflow_nb.evaluation.replies import Order, ReplyTable
 from moflow_nb.jobs.edits import Chooser, Space, in_role, read_roles
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Request
-from moflow_nb.workflows.objectives import merit, ratio
-from moflow_nb.workflows.replies import Order, ReplyTable
+from moflow_nb.models.calls import Request
+from moflow_nb.models.ledger import Ledger
 from moflow_nb.workflows.workflow import Step, Workflow
 
 pytestmark = pytest.mark.usefixtures("empty_cache")

@@ -1,6 +1,6 @@
 import pytest
 
-from moflow_nb.workflows import ledger
+from moflow_nb.models import ledger
 
 
 @pytest.fixture(autouse=True)

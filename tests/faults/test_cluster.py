@@ -10,14 +10,14 @@ from chat_server import BAD_KEY, PRICE, SERVER_ERROR, ChatServer
 from toy_search import OPTIONS, ROWS, charges, function_models, search
 
 import moflow_nb as mf
+from moflow_nb.evaluation.graders import resolve_grader
+from moflow_nb.evaluation.replies import Order, ReplyTable
+from moflow_nb.models.calls import Request
+from moflow_nb.models.cluster import workers
+from moflow_nb.models.ledger import Ledger
+from moflow_nb.models.providers import LiteLLMModel
 from moflow_nb.workflows import tools
-from moflow_nb.workflows.cluster import workers
 from moflow_nb.workflows.examples import Example
-from moflow_nb.workflows.graders import resolve_grader
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Request
-from moflow_nb.workflows.providers import LiteLLMModel
-from moflow_nb.workflows.replies import Order, ReplyTable
 
 distributed = pytest.importorskip("distributed")
 

@@ -23,10 +23,10 @@ from chat_server import (
     rate_limit,
 )
 
-from moflow_nb.workflows.checks import MoflowError
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Price, Request
-from moflow_nb.workflows.providers import ATTEMPTS, LiteLLMModel, retry_after
+from moflow_nb.models.calls import Price, Request
+from moflow_nb.models.errors import MoflowError
+from moflow_nb.models.ledger import Ledger
+from moflow_nb.models.providers import ATTEMPTS, LiteLLMModel, retry_after
 
 ROUTES = {"direct": "m", "through litellm": "hosted_vllm/m"}
 route = {}

@@ -12,10 +12,10 @@ import pytest
 from toy_search import ROWS, charges, function_models, search
 
 import moflow_nb as mf
-from moflow_nb.workflows.graders import Grader, resolve_grader
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Request
-from moflow_nb.workflows.store import Store
+from moflow_nb.evaluation.graders import Grader, resolve_grader
+from moflow_nb.models.calls import Request
+from moflow_nb.models.ledger import Ledger
+from moflow_nb.models.store import Store
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 DEAREST = 0.02

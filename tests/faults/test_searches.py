@@ -10,7 +10,7 @@ from toy_search import OPTIONS, PRICES, ROWS, served
 
 import moflow_nb as mf
 from moflow_nb.front_ends.cli import main
-from moflow_nb.workflows.store import Store
+from moflow_nb.models.store import Store
 
 KEY = "made-up-key-0123456789"
 

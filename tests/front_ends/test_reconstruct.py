@@ -7,9 +7,9 @@ import pytest
 from moflow_nb.front_ends.demo_chain import HIDDEN, demo_reconstruction
 from moflow_nb.front_ends.reconstruct import collect_pairs, reconstruct
 from moflow_nb.front_ends.result import load
-from moflow_nb.workflows.checks import MoflowError
+from moflow_nb.models.calls import Price, function_model
+from moflow_nb.models.errors import MoflowError
 from moflow_nb.workflows.examples import read_pairs
-from moflow_nb.workflows.models import Price, function_model
 
 SCRIPT = "<script>alert(1)</script>"
 

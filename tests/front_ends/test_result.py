@@ -9,9 +9,9 @@ from chat_server import ChatServer
 from simulated import TWO, Doubler, doublers, doubling_rows, short_searches  # noqa: F401
 
 from moflow_nb import MoflowError, Price, load, search
-from moflow_nb.jobs.lookup import is_one_call
+from moflow_nb.evaluation.entries import is_one_call
+from moflow_nb.models.store import Store
 from moflow_nb.workflows.examples import read_task, split
-from moflow_nb.workflows.store import Store
 
 pytestmark = pytest.mark.usefixtures("short_searches")
 OPTIONS = {"objectives": TWO, "progress": False, "proposer": False, "worked": 0}

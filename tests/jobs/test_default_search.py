@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import moflow_nb as mf
+from moflow_nb.models.calls import Reply
 from moflow_nb.workflows.examples import split
-from moflow_nb.workflows.models import Reply
 
 QUIET = {"objectives": ["accuracy", "cost"], "progress": False}
 SUMS = [{"input": f"Question {number}", "target": str(number)} for number in range(200)]

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from moflow_nb.evaluation.objectives import OBJECTIVES
 from moflow_nb.jobs.edits import (
     OPERATORS,
     RECIPES,
@@ -17,12 +18,11 @@ from moflow_nb.jobs.edits import (
     name_of,
     read_roles,
 )
-from moflow_nb.workflows.checks import MoflowError
+from moflow_nb.models.calls import function_model
+from moflow_nb.models.errors import MoflowError
+from moflow_nb.results.flow import Flow
 from moflow_nb.workflows.control import last_stage
 from moflow_nb.workflows.examples import Example
-from moflow_nb.workflows.flow import Flow
-from moflow_nb.workflows.models import function_model
-from moflow_nb.workflows.objectives import OBJECTIVES
 from moflow_nb.workflows.workflow import Step, Workflow, from_plain, to_plain
 
 A, B = Step("a"), Step("b")

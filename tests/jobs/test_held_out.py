@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from simulated import Doubler, doubling_rows
 
-from moflow_nb.jobs.held_out import check_held_out
-from moflow_nb.jobs.lookup import new_entry
+from moflow_nb.evaluation.entries import new_entry
+from moflow_nb.evaluation.graders import resolve_grader
+from moflow_nb.evaluation.held_out import check_held_out
+from moflow_nb.evaluation.objectives import OBJECTIVES, interval, ratio
+from moflow_nb.evaluation.replies import ReplyTable
+from moflow_nb.models.calls import Price
+from moflow_nb.models.ledger import Ledger
 from moflow_nb.workflows.control import Replies, follow, last_stage
 from moflow_nb.workflows.examples import read_task
-from moflow_nb.workflows.graders import resolve_grader
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Price
-from moflow_nb.workflows.objectives import OBJECTIVES, interval, ratio
-from moflow_nb.workflows.replies import ReplyTable
 from moflow_nb.workflows.workflow import Step, Workflow
 
 PRICES = {"cheap": 0.0001, "middle": 0.001, "dear": 0.01}

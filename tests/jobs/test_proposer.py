@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulated import TWO, Doubler, doublers, doubling_rows, short_searches  # noqa: F401
 
+from moflow_nb.evaluation.objectives import OBJECTIVES
 from moflow_nb.jobs.edits import Space, idle_part, read_roles
 from moflow_nb.jobs.proposer import ADVISE, LONGEST_WORDING, PROPOSER_SHARE, Proposer, menu, read_proposals
 from moflow_nb.jobs.search import search
+from moflow_nb.models.calls import Price
+from moflow_nb.models.ledger import Ledger
 from moflow_nb.workflows.examples import Example
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Price
-from moflow_nb.workflows.objectives import OBJECTIVES
 from moflow_nb.workflows.workflow import from_plain, to_plain, to_yaml
 
 pytestmark = pytest.mark.usefixtures("short_searches")

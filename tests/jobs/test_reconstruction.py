@@ -11,15 +11,15 @@ from moflow_nb.algorithms.hull_backups import optimistic
 from moflow_nb.algorithms.red_black_colouring import progressive_widening
 from moflow_nb.benchmarks.name_the_model import OtherRuns
 from moflow_nb.benchmarks.planted import Planted, word
+from moflow_nb.evaluation.recorded import read_recording
 from moflow_nb.front_ends.reconstruct import reconstruct
 from moflow_nb.jobs.chain_search import edits
 from moflow_nb.jobs.primitives import LIBRARIES, propose_roles, read_library
-from moflow_nb.workflows.checks import MoflowError
+from moflow_nb.models.calls import Price, Reply, Request, function_model
+from moflow_nb.models.errors import MoflowError
+from moflow_nb.models.ledger import Ledger
+from moflow_nb.models.store import Store
 from moflow_nb.workflows.examples import Example
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Price, Reply, Request, function_model
-from moflow_nb.workflows.recorded import read_recording
-from moflow_nb.workflows.store import Store
 
 NAMES = ["a", "b", "c", "d"]
 

@@ -8,9 +8,9 @@ from simulated import TWO, Doubler, doublers, doubling_rows, short_searches  # n
 from moflow_nb.jobs.edits import OPERATORS, swap
 from moflow_nb.jobs.proposer import ADVISE
 from moflow_nb.jobs.search import search
-from moflow_nb.workflows.checks import MoflowError
-from moflow_nb.workflows.models import Price
-from moflow_nb.workflows.store import Store
+from moflow_nb.models.calls import Price
+from moflow_nb.models.errors import MoflowError
+from moflow_nb.models.store import Store
 
 pytestmark = pytest.mark.usefixtures("short_searches")
 
@@ -74,7 +74,7 @@ def test_a_judge_outside_the_models_is_paid_from_the_budget(searched, monkeypatc
         return "Verdict: correct" if case["reply"] == f"Answer: {case['reference']}" else "Verdict: incorrect"
 
     judge = Doubler("judge", 1, Price(0, 0, 0.01), otherwise=verdict)
-    monkeypatch.setattr("moflow_nb.workflows.settings.LiteLLMModel", lambda name, **_: judge)
+    monkeypatch.setattr("moflow_nb.models.settings.LiteLLMModel", lambda name, **_: judge)
     summary = searched(doubling_rows(), doublers(), 1.2, grader="judge:judge", proposer=False)
     assert 0.01 * len(judge.requests) < summary["spent"] <= 1.2
     assert len(judge.requests) > 60 and "judge" not in json.dumps([entry["workflow"] for entry in summary["front"]])

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moflow_nb.jobs import similarity
-from moflow_nb.jobs.similarity import cosine, resolve_similarity, sfe
-from moflow_nb.workflows.checks import MoflowError
+from moflow_nb.evaluation import similarity
+from moflow_nb.evaluation.similarity import cosine, resolve_similarity, sfe
+from moflow_nb.models.errors import MoflowError
 from moflow_nb.workflows.code import as_text
 
 names = st.sampled_from(["a", "total", "itemCount", "数"])

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from moflow_nb.evaluation.graders import resolve_grader
+from moflow_nb.evaluation.objectives import OBJECTIVES, ratio
+from moflow_nb.evaluation.replies import Order, ReplyTable
 from moflow_nb.jobs.worlds import Worlds, copy_chances
+from moflow_nb.models.calls import Price, Reply
+from moflow_nb.models.ledger import Ledger
 from moflow_nb.workflows.examples import Example
-from moflow_nb.workflows.graders import resolve_grader
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Price, Reply
-from moflow_nb.workflows.objectives import OBJECTIVES, ratio
 from moflow_nb.workflows.prompts import Prompt
-from moflow_nb.workflows.replies import Order, ReplyTable
 from moflow_nb.workflows.workflow import Step, Workflow
 
 CONSISTENCY, ROWS = OBJECTIVES["consistency"], range(200)

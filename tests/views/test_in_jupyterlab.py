@@ -22,7 +22,7 @@ from moflow_nb.algorithms.planning import plan
 from moflow_nb.algorithms.problems import TableProblem, random_momdp, treasure_hunt
 from moflow_nb.algorithms.red_black_colouring import red_black
 from moflow_nb.algorithms.selection import czt
-from moflow_nb.jobs.lookup import new_entry
+from moflow_nb.evaluation.entries import new_entry
 from moflow_nb.views.explorer import explore
 from moflow_nb.views.stepper import stepper
 from moflow_nb.workflows.workflow import Step, Workflow
@@ -38,7 +38,7 @@ explore(plan(random_momdp(0, depth=4, width=9, actions=3, objectives=3), iterati
 SLOW_SEARCH = """
 import time
 import moflow_nb as mf
-from moflow_nb.workflows.models import Price, function_model
+from moflow_nb.models.calls import Price, function_model
 
 def model(name, reach, price):
     def reply(messages):
@@ -208,7 +208,7 @@ def test_a_running_search_shows_its_front_and_an_interrupt_leaves_a_result(lab):
 
 
 def test_a_notebook_that_is_neither_run_nor_trusted_shows_its_stored_pictures(lab):
-    lab.open(copy_of=ROOT / "nbs/4_views/84_stepper.ipynb")
+    lab.open(copy_of=ROOT / "nbs/7_views/84_stepper.ipynb")
     pictures = lab.page.get_by_alt_text("a view")
     expect(pictures).to_have_count(2)
     expect(pictures.first).to_have_js_property("naturalWidth", 900)

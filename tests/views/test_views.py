@@ -19,7 +19,10 @@ from moflow_nb.algorithms.red_black_colouring import progressive_widening, red_b
 from moflow_nb.algorithms.selection import czt
 from moflow_nb.algorithms.trace import PHASES, Trace
 from moflow_nb.algorithms.tree import Tree
-from moflow_nb.jobs.lookup import Front, new_entry
+from moflow_nb.evaluation.entries import new_entry
+from moflow_nb.evaluation.objectives import MOST_MERIT, merit
+from moflow_nb.models.errors import MoflowError
+from moflow_nb.results.lookup import Front
 from moflow_nb.views.backup_view import backup_view, candidates
 from moflow_nb.views.colouring_view import beta_of, colouring_view, recoloured
 from moflow_nb.views.explorer import explore
@@ -29,8 +32,6 @@ from moflow_nb.views.inspector import Units, inspector, return_of, sentence
 from moflow_nb.views.stepper import parting, side_by_side, stepper
 from moflow_nb.views.tree_picture import TreePicture
 from moflow_nb.views.zooming_view import zooming_view
-from moflow_nb.workflows.checks import MoflowError
-from moflow_nb.workflows.objectives import MOST_MERIT, merit
 from moflow_nb.workflows.workflow import Step, Workflow, read_workflow
 
 NASTY = "<i>'\"&\x00$\\x{$漢"

@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from moflow_nb.evaluation.graders import resolve_grader
+from moflow_nb.models.calls import Price, function_model
+from moflow_nb.models.errors import MoflowError
+from moflow_nb.models.ledger import Ledger
+from moflow_nb.models.text_files import read_bytes
 from moflow_nb.workflows.answers import canonical, collection_in, extract_answer, find_answer
-from moflow_nb.workflows.checks import MoflowError, read_bytes
 from moflow_nb.workflows.examples import Example
-from moflow_nb.workflows.graders import resolve_grader
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Price, function_model
 
 
 def score(grader, reply, target, question="?"):

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moflow_nb.workflows.checks import MoflowError
-from moflow_nb.workflows.flow import Flow
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Price, Reply, Request, function_model
+from moflow_nb.models.calls import Price, Reply, Request, function_model
+from moflow_nb.models.errors import MoflowError
+from moflow_nb.models.ledger import Ledger
+from moflow_nb.results.flow import Flow
 from moflow_nb.workflows.prompts import prompt_of
 from moflow_nb.workflows.workflow import Step, Workflow
 

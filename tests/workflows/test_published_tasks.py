@@ -1,8 +1,8 @@
 import pytest
 
-from moflow_nb.workflows.checks import MoflowError
+from moflow_nb.evaluation.graders import resolve_grader
+from moflow_nb.models.errors import MoflowError
 from moflow_nb.workflows.examples import read_inputs, read_task
-from moflow_nb.workflows.graders import resolve_grader
 
 COLOURS = ["red", "green", "blue", "grey"]
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from moflow_nb.workflows.checks import MoflowError
+from moflow_nb.models.errors import MoflowError
 from moflow_nb.workflows.sandbox import OUT_OF_TIME, OUTPUT_CHARACTERS, SandboxError, run_python
 
 IMPORT = "from moflow_nb.workflows.sandbox import run_python\n"

@@ -9,9 +9,10 @@ import pytest
 
 import moflow_nb as mf
 from moflow_nb.front_ends.cli import main
-from moflow_nb.workflows import store, workflow
-from moflow_nb.workflows.ledger import Ledger
-from moflow_nb.workflows.models import Request
+from moflow_nb.models import store
+from moflow_nb.models.calls import Request
+from moflow_nb.models.ledger import Ledger
+from moflow_nb.workflows import workflow
 from moflow_nb.workflows.workflow import Step, Worked, Workflow
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

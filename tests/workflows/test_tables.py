@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
+from moflow_nb.models.errors import MoflowError
+from moflow_nb.models.text_files import read_bytes
 from moflow_nb.workflows import tables
-from moflow_nb.workflows.checks import MoflowError, read_bytes
 from moflow_nb.workflows.examples import Example, read_inputs, read_pairs, read_task, split
 
 PAIRS = [("6 × 7?", "42"), ('Say "café", twice; or\nnot', "café"), (" Agent {x}? ", "007"), ("Sodium?", "NA")]

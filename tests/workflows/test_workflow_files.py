@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moflow_nb.workflows.checks import MoflowError, parse_yaml
+from moflow_nb.models.errors import MoflowError
+from moflow_nb.workflows.checks import parse_yaml
 from moflow_nb.workflows.workflow import Pattern, Sees, Step, Tool, When, Worked, Workflow, from_plain, to_yaml
 
 
