@@ -177,6 +177,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                     'moflow_nb/algorithms/selection.py'),
                                                 'moflow_nb.algorithms.selection.pareto_ucb': ( '1_algorithms/selection.html#pareto_ucb',
                                                                                                'moflow_nb/algorithms/selection.py'),
+                                                'moflow_nb.algorithms.selection.tied_for_best': ( '1_algorithms/selection.html#tied_for_best',
+                                                                                                  'moflow_nb/algorithms/selection.py'),
                                                 'moflow_nb.algorithms.selection.ucb': ( '1_algorithms/selection.html#ucb',
                                                                                         'moflow_nb/algorithms/selection.py'),
                                                 'moflow_nb.algorithms.selection.with_prior': ( '1_algorithms/selection.html#with_prior',

@@ -6,7 +6,7 @@
 __all__ = ['Colouring', 'Standing', 'Colour', 'quantile', 'red_black', 'progressive_widening', 'resolve_colouring',
            'checked_colour']
 
-# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #fa472f06
+# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #8dc952c9
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,9 +16,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .hull_backups import check_signature
-from .pareto import Vector
+from .pareto import ROUNDING, Vector
 
-# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #bff32076
+# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #910b11e2
 class Standing(NamedTuple):
     """What a colouring rule sees of a decision node."""
 
@@ -27,6 +27,7 @@ class Standing(NamedTuple):
     depth: int
     children: int
     only_terminal_children: bool = False
+    improved: bool = True  # for this preference a child beats its own estimate, or it has no estimate
 
 
 class Colour(NamedTuple):
@@ -42,7 +43,7 @@ class Colour(NamedTuple):
 # The vector holds every node's score, in ascending order. A rule may answer just True (wider) or False (deeper).
 Colouring: TypeAlias = Callable[[Standing, Vector], Colour | bool]
 
-# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #ff5f0625
+# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #5c1c243a
 def quantile(ascending: Vector, share: float) -> float:
     """`np.quantile` for sorted values, in constant time."""
     if not len(ascending):
@@ -66,9 +67,9 @@ def _red_black(
     score, threshold = node.value * (1 if value_only else maturity), quantile(scores, beta)
     can_deepen = node.children > 0 and not node.only_terminal_children and node.depth + 1 < max_depth
     room = node.children < max_children and node.depth < max_depth
-    return Colour(can_deepen and score >= threshold, score, threshold, room, can_deepen)
+    return Colour(can_deepen and score >= threshold - ROUNDING, score, threshold, room, can_deepen)
 
-# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #d5d213de
+# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #333b55ee
 def progressive_widening(k: float = 1.0, exponent: float = 0.5) -> Colouring:
     """Wider while a node has fewer than `k · visits ** exponent` children."""
     if not (k > 0 and exponent >= 0):
@@ -78,7 +79,7 @@ def progressive_widening(k: float = 1.0, exponent: float = 0.5) -> Colouring:
 
 def _progressive_widening(k: float, exponent: float, node: Standing, scores: Vector) -> Colour:
     share = node.children / (k * max(node.visits, 1) ** exponent)
-    return Colour(share >= 1, share, 1.0)
+    return Colour(share >= 1 - ROUNDING, share, 1.0)
 
 # %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #6805bdf8
 def resolve_colouring(colouring: Colouring) -> Colouring:

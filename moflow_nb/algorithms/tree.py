@@ -6,7 +6,7 @@
 __all__ = ['Propose', 'Evaluate', 'UNNUMBERED', 'Step', 'Decision', 'Branch', 'Chance', 'read_only', 'spread_familiarity',
            'close', 'Backlog', 'Tree']
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #99130496
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #4b280f7c
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -30,9 +30,9 @@ from moflow_nb.algorithms.hull_backups import (
     rule_name,
 )
 from .momdp import MOMDP, Action, State, as_vector, check_length, checked_outcomes, draw_index
-from .pareto import Points, Vector, as_preference, draw_preference, with_point
+from .pareto import ROUNDING, Points, Vector, as_preference, draw_preference, with_point
 from .red_black_colouring import Colouring, Standing, checked_colour, resolve_colouring
-from .selection import SELECTIONS, Selection, best_value, checked_terms, ucb
+from .selection import SELECTIONS, Selection, best_value, checked_terms, tied_for_best, ucb
 from .trace import Event, Trace, set_change
 
 # %% ../../nbs/1_algorithms/16_tree_search.ipynb #1a8e3944
@@ -215,7 +215,7 @@ class Backlog:
             return read_only(self.backup(view, children, preference)), None
         return checked_backup(self.backup, view, children, preference), None
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #e18f6879
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #79b49c8c
 class Tree:
     """A multi-objective Monte Carlo tree search. Without `evaluate`, each iteration is an episode, all of it kept.
 
@@ -238,6 +238,7 @@ class Tree:
         noisy: bool = False,
     ) -> None:
         self.problem, self.rng, self.preferences = problem, rng, preferences
+        self._ties = rng.spawn(1)[0]  # a stream of their own, so that a tie shifts no other draw
         self.backup, self.selection = resolve_rule(backup, BACKUPS), resolve_rule(selection, SELECTIONS)
         self.colouring = None if colouring is None else resolve_colouring(colouring)
         self.propose, self.evaluate, self.noisy = propose, evaluate, noisy
@@ -389,9 +390,8 @@ class Tree:
         balls = [child.memory.get("balls") for child in children]
         terms = self._terms(Node("decision", node.visits), children, self._preference)
         scores = list(map(sum, zip(*terms.values(), strict=True)))
-        chosen = scores.index(best := max(scores))
-        if (ties := scores.count(best)) > 1:
-            chosen = [i for i, score in enumerate(scores) if score == best][int(self.rng.random() * ties)]
+        tied = tied_for_best(scores)
+        chosen = tied[int(self._ties.random() * len(tied))] if len(tied) > 1 else tied[0]
         numbers = [child.number for child in candidates]
         for number, child, old in zip(numbers, children, balls, strict=True):
             if (new := child.memory.get("balls")) is not old:
@@ -426,10 +426,15 @@ class Tree:
     # Colour
 
     def _standing(self, node: Decision) -> Standing:
-        value = best_value(self._scaled(node.points, node), self._preference) if len(node.points) else 0.0
+        def worth(points: Points) -> float:
+            return best_value(self._scaled(points, node), self._preference) if len(points) else 0.0
+
         below = (branch.node for child in node.children for branch in child.branches)
         terminal = bool(node.children) and all(after and after.full and not after.children for after in below)
-        return Standing(min(max(value, 0.0), 1.0), node.visits, node.depth, len(node.children), terminal)
+        own = None if node.estimate is None else worth(node.estimate[None])
+        improved = own is None or any(worth(child.points) > own + ROUNDING for child in node.children)
+        value = min(max(worth(node.points), 0.0), 1.0)
+        return Standing(value, node.visits, node.depth, len(node.children), terminal, improved)
 
     def _take_census(self, event: Event) -> None:
         """Score every node: at each iteration while the tree is small, then so seldom that time stays linear."""

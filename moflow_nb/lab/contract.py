@@ -88,7 +88,7 @@ def random_family(rng: np.random.Generator, kind: RuleKind) -> Family:
         children = [child._replace(memory={}) for child in children]
     return Family(node, children, weights / weights.sum())
 
-# %% ../../nbs/8_lab/10_checking_rules.ipynb #37509438
+# %% ../../nbs/8_lab/10_checking_rules.ipynb #f71090f1
 class Census(NamedTuple):
     """The arguments of a colouring rule."""
 
@@ -106,9 +106,8 @@ class Census(NamedTuple):
 def random_census(rng: np.random.Generator) -> Census:
     """A node's standing among a few others."""
     children, revisits, depth = rng.choice([0, 1, 2, 5, 16], 3).tolist()
-    node = Standing(
-        float(rng.integers(5) / 4), children + revisits, depth, children, children > 0 and rng.random() < 0.2
-    )
+    terminal, improved = (rng.random(2) < [0.2 * (children > 0), 0.5]).tolist()
+    node = Standing(float(rng.integers(5) / 4), children + revisits, depth, children, terminal, improved)
     return Census(node, np.sort(rng.integers(9, size=rng.integers(5)) / 16))
 
 # %% ../../nbs/8_lab/10_checking_rules.ipynb #5f366d86

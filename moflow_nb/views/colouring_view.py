@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['recoloured', 'beta_of', 'colouring_view']
 
-# %% ../../nbs/7_views/86_colouring_view.ipynb #c14682b3
+# %% ../../nbs/7_views/86_colouring_view.ipynb #dd912c17
 import ipywidgets
 import numpy as np
 
+from ..algorithms.pareto import ROUNDING
 from ..algorithms.red_black_colouring import Colour, quantile
 from ..algorithms.trace import Trace
 from .front_plot import BLUE, GREY, RED
@@ -16,11 +17,12 @@ from .stepper import step_slider
 from .tree_picture import TreePicture
 from .view import WIDTH, Picture, View, as_svg, labelled, moved, panels
 
-# %% ../../nbs/7_views/86_colouring_view.ipynb #2f6b70f9
+# %% ../../nbs/7_views/86_colouring_view.ipynb #7d232c18
 def recoloured(colours: dict[int, Colour], beta: float) -> dict[int, Colour]:
     """The same scores against another quantile."""
     threshold = quantile(np.sort([colour.score for colour in colours.values()]), beta)
-    return {n: c._replace(red=c.can_deepen and c.score >= threshold, threshold=threshold) for n, c in colours.items()}
+    least = threshold - ROUNDING
+    return {n: c._replace(red=c.can_deepen and c.score >= least, threshold=threshold) for n, c in colours.items()}
 
 
 def beta_of(trace: Trace) -> float | None:
