@@ -31,7 +31,7 @@ readme: .venv/dev
 
 # `make bench ONLY=quality` runs one benchmark.
 bench: .venv/dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python -m moflow_nb.benchmarks $(ONLY)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests python -m benchmarks $(ONLY)
 	nbdev-test nbs/manual/figures.ipynb --save --n-workers 0
 	nbdev-clean
 

@@ -27,6 +27,5 @@ website:
       - { section: Views, contents: "7_views/*" }
       - { section: Lab, contents: "8_lab/*" }
       - { section: Front ends, contents: "9_front_ends/*" }
-      - { section: Benchmarks, contents: "7_benchmarks/*.ipynb" }
 
 metadata-files: [nbdev.yml]

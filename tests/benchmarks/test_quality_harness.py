@@ -8,28 +8,19 @@ import optuna
 import pandas as pd
 import pytest
 
-from moflow_nb.benchmarks import quality, readings, regret
-from moflow_nb.benchmarks.methods import Obliging, Reading, as_answered, paper
-from moflow_nb.benchmarks.paper_protocol import as_in_paper
-from moflow_nb.benchmarks.peers import Trials, optuna_study, scalar_each, scalar_shared, within
-from moflow_nb.benchmarks.peers import readings as peer_readings
-from moflow_nb.benchmarks.problems import problem_for, simulated
-from moflow_nb.benchmarks.regret import Neighbours, exhaustive, split_for
+from benchmarks import quality, readings
+from benchmarks.methods import Obliging, as_answered, paper
+from benchmarks.paper_protocol import as_in_paper
+from benchmarks.peers import Trials, optuna_study, scalar_each, scalar_shared, within
+from benchmarks.peers import readings as peer_readings
+from benchmarks.problems import problem_for, simulated
+from benchmarks.regret import Neighbours, exhaustive, split_for
 from moflow_nb.evaluation.objectives import merit, ratio
 from moflow_nb.evaluation.replies import Order, ReplyTable
 from moflow_nb.jobs.edits import Chooser, Space, in_role, read_roles
 from moflow_nb.models.calls import Request
 from moflow_nb.models.ledger import Ledger
 from moflow_nb.workflows.workflow import Step, Workflow
-
-pytestmark = pytest.mark.usefixtures("empty_cache")
-
-
-@pytest.fixture(scope="module")
-def empty_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(regret, "CACHE", tmp_path_factory.mktemp("bench"))
-        yield
 
 
 def random_workflows(problem, count):
@@ -149,40 +140,24 @@ def test_every_method_keeps_its_budget_and_gains_from_a_larger_one(method):
     assert best[400] < best[0.001]
 
 
-def test_only_missing_readings_are_computed(tmp_path):
-    asked = []
-
-    def method(split, budgets):
-        asked.extend((split.seed, budget) for budget in budgets)
-        return [Reading(budget, budget, split.reference) for budget in budgets]
-
-    fill = partial(readings.fill, "mine", method, "tiny", folder=tmp_path)
-    fill([0], [1])
-    fill([0, 1], [1, 2])
-    fill([1], [2], again=True)
-    assert asked == [(0, 1), (0, 2), (1, 1), (1, 2), (1, 2)]
-    assert readings.kept([0, 1], tmp_path)[["seed", "budget"]].to_numpy().tolist() == [[0, 1], [0, 2], [1, 2]]
-
-
-def made_up(method, regrets, examples=0, seeds=range(4)):
+def made_up(method, regrets, setting=0):
     return pd.DataFrame(
-        {"problem": "p", "method": method, "seed": seed, "examples": examples, "budget": 2.0**step, "spent": 2.0**step}
+        {"problem": "p", "method": method, "seed": seed, "setting": setting, "budget": 2.0**step, "spent": 2.0**step}
         | {"regret": value + 0.01 * (-1) ** seed, "hypervolume": 1.0}
-        for seed, (step, value) in product(seeds, enumerate(regrets))
+        for seed, (step, value) in product(range(4), enumerate(regrets))
     )
 
 
-def test_ratios_use_hindsight_common_seeds_and_the_best_regret_reached():
+def test_ratios_use_hindsight_and_the_best_regret_reached():
     table = pd.concat(
         [
             made_up("default", [2, 1, 0.5, 0.4]),
-            made_up("Optuna TPE", [1.5, 3, 3, 3], examples=8),
-            made_up("Optuna TPE", [9, 9, 1.5, 0.5], examples=50),
-            made_up("Optuna TPE", [0, 0, 0, 0], examples=50, seeds=[7]),
+            made_up("Optuna TPE", [1.5, 3, 3, 3], setting=8),
+            made_up("Optuna TPE", [9, 9, 1.5, 0.5], setting=50),
             made_up("paper", [5, 4, 3, 2]),
         ]
     )
-    found = quality.ratios(table).set_index(["method", "regret"])
+    found = quality.ratios(readings.curves(table)).set_index(["method", "regret"])
     assert found.loc["Optuna", "ratio"].tolist() == pytest.approx([32**0.5 / 2, 2])
     assert set(found.loc["Optuna", "ours is worse at %"]) == {"1"}
     assert found.loc[("paper", 1), ["compared at", "ratio"]].tolist() == pytest.approx([2, 8])
@@ -191,9 +166,9 @@ def test_ratios_use_hindsight_common_seeds_and_the_best_regret_reached():
 
 def test_curves_can_be_drawn_and_tabled_from_their_file(tmp_path):
     table = pd.concat([made_up("default", [2, 1]), made_up("random", [4, 3])])
-    quality.curves(table).to_csv(tmp_path / "curves.csv", index=False)
+    readings.curves(table).to_csv(tmp_path / "curves.csv", index=False)
     curves = pd.read_csv(tmp_path / "curves.csv")
-    assert quality.summary(curves).loc["random", "2%"] == "3.00 ±0.02"
+    assert readings.summary(curves).loc[("p", "random"), "2%"] == "3.00 ±0.02"
     assert [line.get_ydata().tolist() for line in quality.plot(curves).axes[0].lines] == [[2, 1], [4, 3]]
 
 
@@ -207,19 +182,16 @@ def test_the_papers_objectives_count_tokens_and_calls_in_a_row():
     assert scorer.merits(scorer.run(workflow))[1:3] == pytest.approx([1 - tokens / 20_000, 1 - 2 / 8])
 
 
-def test_optuna_chooses_its_sampler_on_seeds_that_both_have_run():
-    table = pd.concat([made_up("Optuna TPE", [3, 1], seeds=range(6)), made_up("Optuna NSGA-II", [2, 2])])
-    best = quality.curves(table).query("method == 'Optuna'")
+def test_optuna_chooses_its_sampler_for_each_budget():
+    table = pd.concat([made_up("Optuna TPE", [3, 1]), made_up("Optuna NSGA-II", [2, 2])])
+    best = readings.curves(table).query("method == 'Optuna'")
     assert best[["seeds", "regret"]].to_numpy().ravel() == pytest.approx([4, 2, 4, 1])
 
 
-def test_an_ablation_reports_the_regret_that_a_variant_adds(tmp_path, monkeypatch):
-    def serving(choose):
-        return lambda split, budgets: [Reading(budget, budget, choose(split)) for budget in budgets]
+def test_a_spend_is_read_between_two_readings_on_a_log_scale():
+    assert quality.spend_to_reach(1, np.array([1, 4, 16]), np.array([3, 1.5, 0.5])) == pytest.approx(8)
 
-    miser = serving(lambda split: [split.cheapest] * 11)
-    monkeypatch.setattr(quality, "default", serving(lambda split: split.reference))
-    monkeypatch.setattr(quality, "fill", partial(readings.fill, folder=tmp_path))
-    monkeypatch.setattr(quality, "kept", partial(readings.kept, folder=tmp_path))
-    added = quality.ablate({"miser": miser}, "tiny", [0, 1], [1, 2]).loc["miser", "added regret"]
-    assert added == pytest.approx(readings.measure(miser, "tiny", [0, 1], [1])["regret"].mean())
+
+def test_the_release_and_the_peers_stand_beside_a_new_curve():
+    ours = readings.curves(made_up("default", [2, 1]).assign(problem="cruxeval"))
+    assert {"release 0.1", "Optuna"} <= set(quality.ratios(quality.beside_the_others(ours))["method"])

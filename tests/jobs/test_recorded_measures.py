@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from moflow_nb.benchmarks import voting
+from benchmarks import voting
 
 
 def test_accuracy_votes_and_consistency_agree_with_the_published_table_and_a_count(shared_data):

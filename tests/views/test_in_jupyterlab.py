@@ -6,7 +6,7 @@ import pytest
 from checkout import ROOT
 from playwright.sync_api import expect
 
-from moflow_nb.benchmarks.browser import CHROMIUM, jupyter_lab
+from benchmarks.browser import CHROMIUM, jupyter_lab
 from moflow_nb.workflows.workflow import read_workflow
 
 pytestmark = [

@@ -1,0 +1,40 @@
+"""The regret of the peers against their spend, which `quality` reads from `results/peer_curves.csv`.
+
+It takes hours, so it runs only by name. The paper's preset is here too: measure it again when it changes, with
+`run(only=["paper"])`, which keeps the other curves.
+"""
+
+import pandas as pd
+
+from benchmarks.folders import RESULTS
+from benchmarks.methods import paper
+from benchmarks.peers import nsga2, random_search, scalar_each, scalar_shared, tpe
+from benchmarks.problems import PROBLEMS, SEEDS
+from benchmarks.readings import curves, measure
+from benchmarks.seeds import PROCESSES
+
+PEERS = {
+    "Optuna TPE": tpe,
+    "Optuna NSGA-II": nsga2,
+    "random": random_search,
+    "paper": paper,
+    "scalar, budget each": scalar_each,
+    "scalar, equal total": scalar_shared,
+}
+
+
+def saved():
+    return pd.read_csv(RESULTS / "peer_curves.csv", dtype={"setting": str})
+
+
+def run(quick=False, only=PEERS, processes=PROCESSES):
+    """Every peer's curve. A quick run gives one point of one."""
+    if quick:
+        return curves(measure(random_search, "tiny", [0], [50]).assign(method="random"))
+    readings = (
+        measure(PEERS[name], problem, SEEDS, processes=processes).assign(method=name)
+        for name in only
+        for problem in PROBLEMS
+    )
+    new, old = curves(pd.concat(readings)), saved()
+    return pd.concat([old[~old["method"].isin(new["method"])], new], ignore_index=True)

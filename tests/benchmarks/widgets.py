@@ -1,0 +1,99 @@
+"""From a click to the picture.
+
+How long does the stepper take to answer a click, on trees of 2,000 and 20,000 nodes?
+
+The clock runs inside Chromium, on a page of real JupyterLab. It starts at the click on "‹ step", and stops after the
+browser has painted the new picture. So it includes both trips to the kernel and back. The clicks start at the last
+iteration, where the tree is largest.
+
+The peer is a button that redraws the same tree with `networkx.draw`, without labels, into an image widget: with its
+default arrowheads, and without them, which is much faster. Its layout is computed beforehand, as the stepper's is. The
+time to build each widget, once, has its own column.
+"""
+
+import io
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import ipywidgets
+import networkx as nx
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from benchmarks.browser import CHROMIUM, jupyter_lab
+from moflow_nb.algorithms.problems import random_momdp
+from moflow_nb.algorithms.trace import Trace
+from moflow_nb.algorithms.tree import Tree
+from moflow_nb.views.stepper import stepper
+from moflow_nb.views.tree_picture import as_graph
+
+
+def trace_with(nodes: int) -> Trace:
+    """A search of a random problem with three objectives, stopped at so many nodes."""
+    problem = random_momdp(0, depth=12, width=nodes // 12, actions=4, outcomes=1, objectives=3)
+    tree = Tree(problem, rng=np.random.default_rng(0))
+    while len(tree.trace.nodes) < nodes:
+        if tree.exhausted:
+            raise ValueError(f"the problem has fewer than {nodes} nodes")
+        tree.iterate()
+    return Trace.from_json(tree.trace.to_json())  # as if just loaded: nothing is indexed yet
+
+
+def networkx_stepper(trace: Trace, arrows: bool = True) -> Any:
+    """The peer: one button, and the whole tree as an image."""
+    graph, steps = as_graph(trace), iter(range(len(trace) - 1, 0, -1))
+    places, image, button = nx.bfs_layout(graph, 0), ipywidgets.Image(), ipywidgets.Button(description="‹ step")
+
+    def draw(_: Any) -> None:
+        figure, so_far = Figure(figsize=(9, 5)), graph.subgraph(range(trace.frame(next(steps)).size))
+        nx.draw(so_far, places, figure.add_subplot(), node_size=10, arrows=arrows)
+        figure.savefig(png := io.BytesIO(), format="png")
+        image.value = png.getvalue()
+
+    button.on_click(draw)
+    return ipywidgets.VBox([button, image]).add_class("moflow-view")
+
+
+def timed(name: str, nodes: int) -> Any:
+    """A widget, with the seconds that it took to build printed above it."""
+    trace, start = trace_with(nodes), time.perf_counter()
+    widget = stepper(trace) if name == "stepper" else networkx_stepper(trace, arrows=name == "networkx.draw")
+    print(time.perf_counter() - start)
+    return widget
+
+
+IMPORTS = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r}); from benchmarks.widgets import timed"
+CLICK = """view => new Promise((done, fail) => {
+    setTimeout(() => fail('no new picture within a minute'), 60000);
+    const watcher = new MutationObserver(async () => {
+        watcher.disconnect();
+        await view.querySelector('img')?.decode();
+        requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+    });
+    watcher.observe(view.lastElementChild, {childList: true, subtree: true, attributeFilter: ['src']});
+    const start = performance.now();
+    [...view.querySelectorAll('button')].find(button => button.textContent == '‹ step').click();
+})"""
+
+
+def run(quick: bool = False) -> pd.DataFrame:
+    """Milliseconds from click to picture: the median, and the range of nine clicks in ten."""
+    if not CHROMIUM:
+        raise RuntimeError("this benchmark needs Chromium on the PATH")
+    cases = [("stepper", 2000, 40), ("stepper", 20_000, 40), ("networkx.draw", 2000, 2)]
+    cases += [("networkx.draw, no arrows", 2000, 10)]
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, jupyter_lab(Path(folder)) as lab:
+        for name, nodes, clicks in [("stepper", 500, 5)] if quick else cases:
+            view = lab.run(IMPORTS, f"timed({name!r}, {nodes})")
+            view.get_by_role("button", name="‹ step").wait_for()
+            built, times = float("".join(lab.outputs()[0]["text"])), []
+            for _ in range(clicks):
+                lab.page.wait_for_timeout(150)  # a person's pause, in which the page comes to rest
+                times.append(view.evaluate(CLICK))
+            rows.append([name, nodes, clicks, *np.percentile(times, [50, 5, 95]).round(), round(built, 2)])
+    columns = ["drawn by", "nodes", "clicks", "median ms", "5th percentile", "95th percentile", "seconds to build"]
+    return pd.DataFrame(rows, columns=columns)
