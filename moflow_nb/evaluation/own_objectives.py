@@ -16,13 +16,14 @@ from .replies import Column, ReplyTable
 from ..models.errors import MoflowError
 from ..workflows.control import Lanes, Progress
 
-# %% ../../nbs/4_evaluation/47_own_objectives.ipynb #18d8ace0
+# %% ../../nbs/4_evaluation/47_own_objectives.ipynb #591eac75
 def read_objectives(given: str | Sequence[str | Score] | None) -> list[Objective]:
     """The objectives that some names and functions stand for; by default, the five built-in ones."""
     found = {}
     for each in [given] if isinstance(given, str) or callable(given) else given or OBJECTIVES:
         name = str(getattr(each, "__name__", each))
-        if callable(each) and (name in (*OBJECTIVES, "at_least", "at_most", "budget") or not name.isidentifier()):
+        taken = (*OBJECTIVES, "at_least", "at_most", "confidence", "budget")  # `pick` and `refine` take these by name
+        if callable(each) and (name in taken or not name.isidentifier()):
             raise MoflowError(
                 f"an objective is named after its function, and {name!r:.60} will not do: use `def`, and a new name"
             )

@@ -6,7 +6,7 @@
 __all__ = ['Output', 'do_search', 'do_reconstruct', 'do_front', 'do_rescore', 'do_pick', 'do_run', 'do_demo', 'Parser',
            'named_number', 'old_and_new', 'parser', 'main']
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #0138b495
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #e7d06344
 import json
 import math
 import sys
@@ -19,10 +19,11 @@ from typing import Any, NoReturn
 
 from .result import Result, describe, load
 from ..models.errors import MoflowError
+from ..results.lookup import CONFIDENCE
 from ..views.front_plot import printable
 from ..workflows.checks import read_yaml
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #b983769d
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #1cec6dd1
 Output = tuple[Any, str]
 
 
@@ -79,11 +80,12 @@ def do_pick(
     prefer: Any = (),
     at_least: Any = (),
     at_most: Any = (),
+    confidence: float = CONFIDENCE,
     save: str | None = None,
     prices: str | None = None,
 ) -> Output:
     result = _result(folder, prices)
-    place = result.lookup.best(dict(prefer), dict(at_least), dict(at_most))
+    place = result.lookup.best(dict(prefer), dict(at_least), dict(at_most), confidence)
     if save:
         result[place].save(save)
     return result.front[place], describe(result.front[place], result.summary)
@@ -119,7 +121,7 @@ def do_demo(live: bool = False, run: str | None = None, record: str | None = Non
     else:
         demo(Path(run or ("runs/demo-live" if live else "runs/demo")), live)
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #d68c8843
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #c154cd87
 class Parser(ArgumentParser):
     """Reports a wrong call in one line."""
 
@@ -207,6 +209,9 @@ def parser() -> Parser:
     reconstruct.add_argument("--similarity", choices=["sfe", "embeddings"], help="how outputs are compared (sfe)")
     for flag, about in [("prefer", "weights"), ("at-least", "lower limits"), ("at-most", "upper limits")]:
         pick.add_argument(f"--{flag}", nargs="+", action="extend", type=named_number, metavar="NAME=X", help=about)
+    pick.add_argument(
+        "--confidence", type=float, metavar="P", help="how sure that all limits hold (0.9); 0.5 takes the estimates"
+    )
     pick.add_argument("--save", metavar="FILE", help="write the workflow as YAML")
     return top
 

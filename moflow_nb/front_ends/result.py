@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['describe', 'Picked', 'Result', 'load']
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #d36138f1
+# %% ../../nbs/9_front_ends/90_result.ipynb #316e1b26
+import json
 import math
 from collections.abc import Mapping
 from functools import cached_property
@@ -13,16 +14,15 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..evaluation.entries import Entry, figure
-from ..evaluation.objectives import shown
+from ..evaluation.entries import Entry, estimate, estimate_interval, figure
 from ..models.errors import MoflowError
 from ..models.settings import Prices, read_prices
 from ..models.store import Store
 from ..results.flow import Flow, Models
-from ..results.lookup import Front, Limits, Summary
+from ..results.lookup import CONFIDENCE, Front, Limits, Summary, aim
 from ..results.worth import worth
 from ..views.front_plot import as_html, as_text, plot_front, printable
-from ..views.report import flat, report
+from ..views.report import estimates_row, flat, report
 from ..workflows.workflow import from_plain, read_workflow
 
 if TYPE_CHECKING:
@@ -31,24 +31,26 @@ if TYPE_CHECKING:
 
     from moflow_nb.algorithms.trace import Trace
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #868eb612
+# %% ../../nbs/9_front_ends/90_result.ipynb #9614b3a9
 def describe(entry: Entry, summary: Summary) -> str:
     """An entry with its figures, and whether it beats one plain call."""
-    figures = (
-        f"  {name}: {shown(name, value)}; held out, {figure(entry, name)}"
-        for name, value in entry["objectives"].items()
-    )
-    return printable("\n".join([entry["label"], *figures, worth(entry, summary).verdict]))
+    figures = (f"  {name}: {estimate(entry, name)}; held out, {figure(entry, name)}" for name in entry["objectives"])
+    key = "Estimates have 90% intervals, and held-out figures 95%."
+    return printable("\n".join([entry["label"], *figures, key, worth(entry, summary).verdict]))
 
 
 class Picked(Flow):
-    """A workflow from a front. `objectives` are the search's estimates; `held_out` and `intervals` are the check."""
+    """A workflow from a front.
+
+    `objectives` and `estimate_intervals` (90%) are the search's; `held_out` and `intervals` (95%) are the check.
+    """
 
     def __init__(
         self, entry: Entry, summary: Summary, models: Models, api_base: str | None, prices: Prices | None
     ) -> None:
         super().__init__(from_plain(entry["workflow"]), models, api_base, prices)
         self.entry, self.objectives, self.worth = entry, entry["objectives"], worth(entry, summary)
+        self.estimate_intervals = {name: estimate_interval(entry, name) for name in self.objectives}
         self._summary = summary
         self.held_out, self.intervals = entry["held_out"], entry["intervals"]
 
@@ -58,7 +60,7 @@ class Picked(Flow):
     def __repr__(self) -> str:
         return describe(self.entry, self._summary)
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #9d5e71b1
+# %% ../../nbs/9_front_ends/90_result.ipynb #b3c2f60d
 class Result:
     """A front of workflows. Picking from it calls no model, and is safe from many threads."""
 
@@ -83,9 +85,14 @@ class Result:
         """The front, arranged for lookup."""
         return Front(self.front)
 
-    def pick(self, *, at_least: Limits = None, at_most: Limits = None, **weights: float) -> Picked:
-        """The best workflow for these weights, among those whose estimates are within the limits."""
-        return self[self.lookup.best(weights, at_least, at_most)]
+    def pick(
+        self, *, at_least: Limits = None, at_most: Limits = None, confidence: float = CONFIDENCE, **weights: float
+    ) -> Picked:
+        """The best workflow for these weights, among those that are this sure to meet all the limits together.
+
+        `confidence=0.5` takes the estimates as they are.
+        """
+        return self[self.lookup.best(weights, at_least, at_most, confidence)]
 
     def __getitem__(self, place: int) -> Picked:
         known = self._picked.get(place)
@@ -95,12 +102,19 @@ class Result:
         """For many preferences, what the pick may lose and to which rival, the worst first."""
         return self._table("coverage", "only a finished search, at its own prices, knows its coverage")
 
-    def refine(self, budget: float, *, at_least: Limits = None, at_most: Limits = None, **weights: float) -> "Result":
+    def refine(
+        self,
+        budget: float,
+        *,
+        at_least: Limits = None,
+        at_most: Limits = None,
+        confidence: float = CONFIDENCE,
+        **weights: float,
+    ) -> "Result":
         """Go on with the search near one lookup, in the same folder, for `budget` more US dollars."""
         from moflow_nb.front_ends.jobs import search
-        from moflow_nb.results.coverage import aim
 
-        around = aim(self.lookup, weights, at_least, at_most)
+        around = aim(self.lookup, weights, at_least, at_most, confidence)
         if not isinstance(budget, Real) or not 0 < budget < math.inf:
             raise MoflowError(f"the budget must be a number of US dollars above 0, not {budget!r}")
         if self.summary["job"] != "search" or not self._asked:
@@ -172,6 +186,21 @@ class Result:
         from pandas import DataFrame
 
         return DataFrame([flat(entry, self.summary) for entry in self.front])
+
+    @cached_property
+    def tried(self) -> "DataFrame":
+        """Every workflow that was measured, the front first: its examples, and its estimates with 90% intervals."""
+        from pandas import DataFrame
+
+        with Store(self.folder, write=False) as store:
+            others = store.get("tried") or [each["entry"] for each in store.get("usage") or ()]
+            if store.get("summary")["prices"] != self.summary["prices"]:
+                others = []  # their costs are at other prices
+        rows: dict[str, dict[str, Any]] = {}
+        for place, entry in enumerate([*self.front, *self.baselines, *others]):
+            row = estimates_row(entry) | {"on_front": place < len(self.front)}
+            rows.setdefault(json.dumps(entry["workflow"], sort_keys=True), row)
+        return DataFrame(list(rows.values()))
 
     def report(self, path: str | Path) -> None:
         """Write the result as one HTML file that needs nothing else."""

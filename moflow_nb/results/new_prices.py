@@ -54,7 +54,7 @@ def usage_of(workflow: Workflow, entry: Entry, searched: ReplyTable, held_out: R
     rows = {model: used[:count].tolist() for model, used in usage(held_out, workflow)[1].items()} if count else {}
     return Usage(entry=entry, search=usage(searched, workflow)[0], held_out=rows)
 
-# %% ../../nbs/5_results/63_new_prices.ipynb #a2d55c18
+# %% ../../nbs/5_results/63_new_prices.ipynb #e86d81d2
 def repriced(summary: Summary, usages: Sequence[Usage], prices: Mapping[str, Price]) -> Summary:
     """The summary as it would be at other prices."""
     old = {model: Price(**price) for model, price in summary["prices"].items()}
@@ -69,6 +69,7 @@ def repriced(summary: Summary, usages: Sequence[Usage], prices: Mapping[str, Pri
     for entry, each in zip(entries, usages, strict=True):
         was, now = usd(each["search"], old), usd(each["search"], new)
         entry["objectives"]["cost"] = float(now * (entry["objectives"]["cost"] / was if was else 1))
+        entry.get("utilities", {}).pop("cost", None)
         if each["held_out"]:
             costs = usd(each["held_out"], new)
             entry["held_out"]["cost"] = float(costs.mean())

@@ -6,7 +6,7 @@
 __all__ = ['TOP', 'TALL', 'SIDE', 'CENTRED', 'diagram', 'line', 'dots', 'draw_objectives', 'winners', 'draw_map', 'draw_pick',
            'save_new', 'front_explorer']
 
-# %% ../../nbs/7_views/88_front_explorer.ipynb #4bfcf673
+# %% ../../nbs/7_views/88_front_explorer.ipynb #7eef71cf
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,10 @@ from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull
 
 from ..algorithms.pareto import Points, Vector
-from ..evaluation.entries import Entry, figure
+from ..evaluation.entries import Entry, estimate, figure
 from ..evaluation.objectives import LOG_SCALES, merit, shown
 from ..models.errors import MoflowError
-from ..results.lookup import Front, Summary
+from ..results.lookup import CONFIDENCE, Front, Summary
 from .front_plot import BLUE, GREY, ORANGE, footnotes
 from .view import Picture, View, clipped, labelled, moved, safe, table, text
 from ..workflows.workflow import Step, Workflow, from_plain, to_yaml
@@ -118,24 +118,20 @@ def draw_map(front: Front, allowed: Any, weights: Vector, other: int) -> str:
         regions + [text(SIDE * x, TOP + TALL * (1 - y), said, f"{centred} {how}") for x, y, said, how in marks]
     )
 
-# %% ../../nbs/7_views/88_front_explorer.ipynb #9e3da1d9
+# %% ../../nbs/7_views/88_front_explorer.ipynb #6d65a13d
 def draw_pick(
-    front: Front, weights: Mapping[str, float], limits: Mapping[str, float], other: int
+    front: Front, weights: Mapping[str, float], limits: Mapping[str, float], confidence: float, other: int
 ) -> tuple[Entry, Picture]:
     """The best workflow for the weights within the limits, and its picture."""
     at_most = {name: limit for name, limit in limits.items() if name in LOG_SCALES}
     at_least = {name: limit for name, limit in limits.items() if name not in LOG_SCALES}
-    entry = front.entries[picked := front.best(weights, at_least, at_most)]
-    allowed = np.all(
-        [front.values[name] <= limit for name, limit in at_most.items()]
-        + [front.values[name] >= limit for name, limit in at_least.items()],
-        axis=0,
-    )
+    entry = front.entries[picked := front.best(weights, at_least, at_most, confidence)]
+    allowed = front.allowed(at_least, at_most, confidence)
     shapes = draw_objectives(front, picked)
     shapes += moved(draw_map(front, allowed, np.array(list(weights.values())), other), 520, 0) if other else ""
-    rows = [[name, shown(name, value), figure(entry, name)] for name, value in entry["objectives"].items()]
+    rows = [[name, estimate(entry, name), figure(entry, name)] for name in front.names]
     above = f"<p style='margin:6px 0 0'><b>Workflow {picked + 1} of {len(front.entries)}</b></p>"
-    below = table(["objective", "search's estimate", "held out (95% interval)"], rows)
+    below = table(["objective", "search's estimate (90% interval)", "held out (95% interval)"], rows)
     return entry, Picture(above + diagram(from_plain(entry["workflow"])), shapes, 250, below)
 
 
@@ -165,6 +161,10 @@ def front_explorer(summary: Summary) -> View:
             [labelled(f"weight of {name}", weight), labelled("at most" if name in LOG_SCALES else "at least", limit)]
         )
         rows[-1][0].children[0].layout.width, rows[-1][1].children[0].layout.width = "160px", "60px"
+    levels = [("the estimate", 0.5), *((f"{level:.0%} sure", level) for level in (0.8, CONFIDENCE, 0.95, 0.99))]
+    sure = ipywidgets.SelectionSlider(options=levels, value=CONFIDENCE, continuous_update=False)
+    rows.append([labelled("confidence in the limits", sure)])
+    rows[-1][0].children[0].layout.width = "160px"
     others = [(name, n) for n, name in enumerate(front.names) if n] or [("", 0)]
     menu, path = ipywidgets.Dropdown(options=others, layout={"width": "130px"}), ipywidgets.Text("flow.yaml")
     save, status = ipywidgets.Button(description="Save the pick"), ipywidgets.HTML()
@@ -172,12 +172,12 @@ def front_explorer(summary: Summary) -> View:
     notes = "<br>".join(map(safe, footnotes({**summary, "baselines": []})))
     picks: list[Entry] = []
 
-    def draw(other: int, **now: Any) -> Picture:
+    def draw(other: int, confidence: float, **now: Any) -> Picture:
         weights = {name: round(now[f"weight{n}"], 2) for n, name in enumerate(front.names)}
         limits = {name: now[f"limit{n}"] for n, name in enumerate(front.names) if now[f"limit{n}"] >= 0}
         status.value = ""
         try:
-            entry, picture = draw_pick(front, weights, limits, other)
+            entry, picture = draw_pick(front, weights, limits, confidence, other)
         except MoflowError as error:
             save.disabled = True
             return Picture(f"<p><b>No pick:</b> {safe(str(error))}.</p>")
@@ -185,4 +185,4 @@ def front_explorer(summary: Summary) -> View:
         return picture._replace(below=f"{picture.below}<small>{notes}</small>")
 
     save.on_click(lambda _: setattr(status, "value", safe(save_new(picks[0], path.value))))
-    return View(draw, rows, other=menu, **controls)
+    return View(draw, rows, other=menu, confidence=sure, **controls)

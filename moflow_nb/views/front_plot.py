@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/7_views/80_front_plot.ipynb #427ec179
+# %% ../../nbs/7_views/80_front_plot.ipynb #e8ddebdd
 def rows_of(summary: Summary) -> list[tuple[str, Entry]]:
     """The front, numbered, and then the baselines that are not on it, lettered."""
     on_front = [entry["workflow"] for entry in summary["front"]]
@@ -41,6 +41,8 @@ def footnotes(summary: Summary) -> list[str]:
         lines[0] += " Picks use the search's estimates. Held-out figures, with 95% intervals, choose nothing."
     if len(rows_of(summary)) > len(summary["front"]):
         lines.append("Rows marked b are baselines that are not on the front: single calls, or your own workflow.")
+    if stopped := summary.get("details", {}).get("stopped"):
+        lines.append(stopped)
     if not summary["finished"]:
         lines.append("The search has not finished. Run it again with the same folder to go on.")
     return lines + summary["notes"]

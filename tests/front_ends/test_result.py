@@ -52,6 +52,7 @@ def test_new_prices_rerank_with_no_call_and_match_a_real_run(result, models):
     cheaper = load(result.folder, models=models).reprice(prices)
     assert sum(len(model.requests) for model in models) == before
     assert "large" not in str(result.pick(cost=1)) and str(cheaper.pick(cost=1)) == "large"
+    assert set(cheaper.tried["cost"]) == {entry["objectives"]["cost"] for entry in cheaper.front + cheaper.baselines}
     held_out = split(read_task(doubling_rows()).examples, 0.3, np.random.default_rng(0))[1]
     for flow in (cheaper[place] for place, entry in enumerate(cheaper.front) if entry["held_out"]):
         runs = flow.map(held_out[: flow.entry["held_out_examples"]["cost"]])

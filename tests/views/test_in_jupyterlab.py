@@ -149,6 +149,7 @@ def test_the_controls_of_every_tab(lab):
 
     slide(view, "weight0", "0")
     expect(picture).to_contain_text("Workflow 3 of 3")
+    slide(view, "confidence", "ArrowLeft", "ArrowLeft")
     slide(view, "limit0", "ArrowRight", "ArrowRight")
     expect(picture).to_contain_text("$a$ <b>&")
     expect(picture).to_contain_text("$1 or $2")

@@ -42,7 +42,7 @@ def summary_of(names, count=6, model="model"):
     rng, front = np.random.default_rng(0), []
     for number in range(count):
         figures = dict(zip(names, rng.uniform(0.1, 0.9, len(names)), strict=True))
-        entry = new_entry(Workflow((Step(f"{model}{number}", role=model),)), figures, 20)
+        entry = new_entry(Workflow((Step(f"{model}{number}", role=model),)), figures, 200)
         if number % 2:
             entry["held_out"], entry["held_out_examples"] = figures, dict.fromkeys(names, 30)
             entry["intervals"] = {name: [0.9 * value, 1.1 * value] for name, value in figures.items()}
@@ -212,22 +212,23 @@ def test_labels_stay_text_in_every_view():
     assert "\x00" not in as_text(summary)
 
 
+@pytest.mark.parametrize("confidence", [0.5, 0.9])
 @pytest.mark.parametrize("count", [1, 2, 3, 6])
-def test_the_explorer_picks_what_lookup_picks(count):
+def test_the_explorer_picks_what_lookup_picks(count, confidence):
     summary = summary_of(NAMES[:count])
     view, front = front_explorer(summary), Front(summary["front"])
     assert "A model." in view.picture.below
     weights = np.random.default_rng(count).uniform(0.1, 1, count).round(2)
-    floor = sorted(front.values["accuracy"])[3]
-    view.set(limit0=floor, **{f"weight{n}": weight for n, weight in enumerate(weights)})
-    best = front.best(dict(zip(NAMES, weights, strict=False)), {"accuracy": floor})
+    floor = sorted(front.values["accuracy"])[1]
+    view.set(limit0=floor, confidence=confidence, **{f"weight{n}": weight for n, weight in enumerate(weights)})
+    best = front.best(dict(zip(NAMES, weights, strict=False)), {"accuracy": floor}, None, confidence)
     assert f"Workflow {best + 1} of" in view.picture.above
     assert len(plot_front(summary).axes) == max(count - 1, 1)
 
 
 def test_the_map_agrees_with_lookup():
     front = Front(summary_of(NAMES[:4], count=12)["front"])
-    grid, best = winners(front, front.values["cost"] <= 0.7, np.array([1, 1, 0.3, 0.1]), other=1)
+    grid, best = winners(front, front.allowed(None, {"cost": 0.7}), np.array([1, 1, 0.3, 0.1]), other=1)
     assert len(set(best)) > 1
     for (x, y), winner in list(zip(grid, best, strict=True))[::97]:
         rest = max(1 - x - y, 0)
@@ -243,7 +244,7 @@ def test_impossible_settings_are_explained_and_cannot_be_saved():
     view.set(limit0=front.values["accuracy"].max(), limit1=front.values["cost"].min())
     assert "The nearest is" in view.picture.above
     assert save.disabled
-    view.set(limit0=-1)
+    view.set(limit0=-1, confidence=0.5)
     assert not save.disabled
     view.set(weight0=0, weight1=0)
     assert "at least one weight" in view.picture.above
