@@ -21,13 +21,18 @@ from ..workflows.examples import Example
 from ..workflows.worked_examples import plain, shown_in
 from ..workflows.workflow import Workflow, from_plain
 
-# %% ../../nbs/6_jobs/64_earlier_runs.ipynb #6dc5f432
+# %% ../../nbs/6_jobs/64_earlier_runs.ipynb #bc6543ef
 class Earlier(NamedTuple):
     """What earlier searches hand on."""
 
     learned: list[Any]
     workflows: list[dict[str, Any]]
     searched: list[int]
+
+    @property
+    def abilities(self) -> dict[str, float]:
+        """How far each model did better than its price. The latest search has the last word."""
+        return {model: ability for each in self.learned for model, ability in each.items()}
 
 
 def checksum(example: Example) -> int:
@@ -37,7 +42,7 @@ def checksum(example: Example) -> int:
 def handed_on(store: Store) -> Earlier:
     """What the search in a store hands on; nothing, if it has no result yet."""
     summary = store.get("summary") or {"details": {}, "front": []}
-    learned = [summary["details"]["learned"]] if summary["details"].get("learned") else []
+    learned = [summary["details"]["abilities"]] if summary["details"].get("abilities") else []
     return Earlier(learned, [entry["workflow"] for entry in summary["front"]], store.get("searched") or [])
 
 

@@ -4,17 +4,18 @@
 
 # %% auto #0
 __all__ = ['BUILT_IN', 'ANSWER_LINE', 'WORDINGS', 'PREPARING', 'Roles', 'Steps', 'Operator', 'RECIPES', 'review', 'OPERATORS',
-           'in_role', 'prepares', 'read_roles', 'Chooser', 'swap', 'resample', 'add_voters', 'escalate',
+           'PROPOSALS', 'in_role', 'prepares', 'read_roles', 'Chooser', 'swap', 'resample', 'add_voters', 'escalate',
            'with_second_opinion', 'escalate_on_tests', 'loop', 'drop', 'Recipe', 'traits', 'applies', 'merged',
-           'idle_part', 'Draft', 'Edit', 'Space', 'name_of']
+           'idle_part', 'Draft', 'Edit', 'Drafts', 'name_of', 'with_models', 'Space', 'PaperSpace']
 
-# %% ../../nbs/6_jobs/50_edits.ipynb #360b4f4a
+# %% ../../nbs/6_jobs/50_edits.ipynb #2a387bcf
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
+from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -221,7 +222,7 @@ def idle_part(workflow: Workflow) -> str:
             return "groundwork has no answer to agree with"
     return ""
 
-# %% ../../nbs/6_jobs/50_edits.ipynb #7f7456ad
+# %% ../../nbs/6_jobs/50_edits.ipynb #502e451f
 class Draft(NamedTuple):
     """A state: a workflow, and how many edits made it."""
 
@@ -243,10 +244,34 @@ class Edit:
         return self.name
 
 
-class Space:
-    """The workflows that these models, roles and operators can make, as a MOMDP."""
+class Drafts:
+    """What the problems of all jobs share."""
 
     start = Draft()
+    objectives: Sequence[str]
+
+    def actions(self, state: Draft) -> Sequence[Edit]:
+        """Edits are too many to list: a search draws them."""
+        return ()
+
+    def outcomes(self, state: Draft, action: Edit) -> Sequence[Outcome]:
+        """An edit earns nothing by itself; the workflow that it leads to does."""
+        nothing = np.zeros(len(self.objectives))
+        return [Outcome(1 / len(action.results), Draft(result, state.edits + 1), nothing) for result in action.results]
+
+
+def name_of(operator: Operator) -> str:
+    return str(getattr(operator, "__name__", type(operator).__name__))
+
+
+def with_models(workflow: Workflow, models: Iterable[str]) -> Workflow:
+    steps = zip(workflow.steps, models, strict=False)
+    return replace(workflow, steps=tuple(replace(step, model=model) for step, model in steps))
+
+# %% ../../nbs/6_jobs/50_edits.ipynb #3b672c25
+class Space(Drafts):
+    """The workflows that these models, roles and operators can make, as a MOMDP."""
+
     most_edits, most_calls, most_groups = 7, 7, 4
 
     def __init__(
@@ -261,7 +286,9 @@ class Space:
         self.models, self.example, self.instruction = models, example, instruction
         self.objectives = [objective.name for objective in objectives]
         self.bounds = (np.zeros(len(objectives)), np.full(len(objectives), MOST_MERIT))
-        self.proposer: Callable[[Sequence[Workflow], float], Sequence[Edit]] | None = None
+        self.proposer: Callable[[Sequence[Workflow], float], Sequence[Edit]] = lambda best, limit: ()
+        self.context: dict[str, Any] = {"stock_roles": {wording for each in WORDINGS.values() for wording in each}}
+        self._own_shapes: set[Workflow] = set()
         self._variants = {variant for objective in objectives for variant in objective.variants}
         self._accepts, self._built = cache(self._model_accepts), cache(self._build)
         singles = (Workflow((replace(role, model=model),), instruction) for model in models for role in roles)
@@ -283,12 +310,12 @@ class Space:
         )
         return all(self._accepts(*call) for call in calls)
 
-    def built(self, steps: Sequence[Step]) -> Workflow | None:
+    def built(self, steps: Sequence[Step], instruction: str | None = None) -> Workflow | None:
         """The workflow of these steps, if it is small enough, has no idle part and is allowed."""
-        return self._built(tuple(steps))
+        return self._built(tuple(steps), self.instruction if instruction is None else instruction)
 
-    def _build(self, steps: Steps) -> Workflow | None:
-        workflow = merged(Workflow(steps, self.instruction))
+    def _build(self, steps: Steps, instruction: str) -> Workflow | None:
+        workflow = merged(Workflow(steps, instruction))
         small = workflow.most_calls <= self.most_calls and len(workflow.groups) <= self.most_groups
         return workflow if small and not idle_part(workflow) and self.allows(workflow) else None
 
@@ -302,8 +329,54 @@ class Space:
                 steps = operator(draft.workflow.steps, chooser)
                 if not isinstance(steps, tuple | list) or not all(isinstance(step, Step) for step in steps):
                     raise MoflowError(f"the operator {name_of(operator)} should return steps, not {steps!r:.60}")
-                if steps != draft.workflow.steps and (edited := self.built(steps)) and edited != draft.workflow:
+                edited = steps != draft.workflow.steps and self.built(steps, draft.workflow.instruction)
+                if edited and edited != draft.workflow:
                     yield Edit(name_of(operator).replace("_", " "), (edited,))
+
+    def reassigned(self, workflow: Workflow) -> list[Workflow]:
+        """A workflow with another model in one of its steps, or one model in all."""
+        models = [step.model for step in workflow.steps]
+        lists = [[*models[:at], new, *models[at + 1 :]] for at in range(len(models)) for new in self.models]
+        others = (with_models(workflow, each) for each in [*lists, *([new] * len(models) for new in self.models)])
+        return [each for each in dict.fromkeys(others) if each != workflow and self.allows(each)]
+
+    def seeds(self, own: Sequence[Workflow], limit: float) -> list[Workflow]:
+        """Every single call, in a proposer's roles too, and the user's own workflows on other models."""
+        self._own_shapes = {with_models(workflow, repeat("")) for workflow in own}
+        seeds = [result for edit in self.proposer([], limit) for result in edit.results]
+        seeds += [other for workflow in own for other in [workflow, *self.reassigned(workflow)]]
+        self.singles += [each for each in dict.fromkeys(seeds) if each.most_calls == 1 and each not in self.singles]
+        return [*self.singles, *seeds]
+
+    def options(self, draft: Draft, tried: Sequence[Edit], chooser: Chooser) -> list[Edit]:
+        """A few random edits; and for a workflow of the user's, every change of a model."""
+        own = draft.workflow and with_models(draft.workflow, repeat("")) in self._own_shapes
+        others = self.reassigned(draft.workflow) if draft.workflow and own else []
+        return [*(Edit("reassign", (each,)) for each in others), *islice(self.edits(draft, chooser, 24), 6)]
+
+    def advice(self, best: Sequence[Workflow], limit: float) -> Sequence[Edit]:
+        """Edits that a model proposes, having seen the best workflows so far, until the run has spent `limit`."""
+        return self.proposer(best, limit) if best else ()
+
+# %% ../../nbs/6_jobs/50_edits.ipynb #81d7def5
+PROPOSALS = 4
+
+
+class PaperSpace(Space):
+    """MoFlow's decision process."""
+
+    def seeds(self, own: Sequence[Workflow], limit: float) -> list[Workflow]:
+        self._proposed = cache(lambda workflow: self.proposer([workflow] if workflow else [], limit))
+        return []
+
+    def options(self, draft: Draft, tried: Sequence[Edit], chooser: Chooser) -> list[Edit]:
+        if len(tried) >= PROPOSALS or draft.edits >= self.most_edits:
+            return []
+        built_in = (self.reworded(draft, edit) for edit in self.edits(draft, chooser, attempts=40))
+        return list(islice((edit for edit in chain(self._proposed(draft.workflow), built_in) if edit not in tried), 1))
+
+    def advice(self, best: Sequence[Workflow], limit: float) -> Sequence[Edit]:
+        return ()
 
     def reworded(self, draft: Draft, edit: Edit) -> Edit:
         """The edit with an outcome for each wording of the built-in roles that it adds."""
@@ -315,20 +388,3 @@ class Space:
 
         results = (self.built([worded(step, number) for step in workflow.steps]) for number in range(3))
         return Edit(edit.name, tuple(dict.fromkeys([workflow, *filter(None, results)])))
-
-    def suggest(self, best: Sequence[Workflow], limit: float) -> Sequence[Edit]:
-        """Edits that a model proposes, having seen the best workflows so far, until the run has spent `limit`."""
-        return self.proposer(best, limit) if self.proposer else ()
-
-    def actions(self, state: Draft) -> Sequence[Edit]:
-        """Edits are too many to list: a search draws them from `edits`."""
-        return ()
-
-    def outcomes(self, state: Draft, action: Edit) -> Sequence[Outcome]:
-        """An edit earns nothing by itself; the workflow that it leads to does."""
-        nothing = self.bounds[0]
-        return [Outcome(1 / len(action.results), Draft(result, state.edits + 1), nothing) for result in action.results]
-
-
-def name_of(operator: Operator) -> str:
-    return str(getattr(operator, "__name__", type(operator).__name__))

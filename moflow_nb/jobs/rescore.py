@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['changes', 'rescore']
 
-# %% ../../nbs/6_jobs/66_rescore.ipynb #f3d6f730
+# %% ../../nbs/6_jobs/66_rescore.ipynb #947be4f6
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -22,7 +22,7 @@ from ..evaluation.paraphrases import evened
 from ..evaluation.replies import ReplyTable
 from .edits import Space
 from .runs import Found, RunOptions, Session, Setup, carry_out
-from .search import LACKING, MOST_ROWS, add_helpers, measurable
+from .brief import LACKING, MOST_ROWS, add_helpers, measurable
 from ..models.errors import MoflowError
 from ..results.flow import Models
 from ..results.lookup import Summary
