@@ -13,7 +13,6 @@ before each call. It has to pay to learn that none of them helps.
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ import numpy as np
 import moflow_nb as mf
 from benchmarks.problems import OPERATORS
 from benchmarks.regret import Split
+from benchmarks.scratch_runs import search_within
 from moflow_nb.evaluation.entries import Entry
 from moflow_nb.jobs import edits
 from moflow_nb.models.calls import MAX_TOKENS, Model, Reply, Request
@@ -53,19 +53,20 @@ def looked_up(split: Split, entries: Sequence[Entry]) -> list[Workflow]:
     return [workflows[place] for place in places]
 
 
-def searched(split: Split, budget: float, models: Sequence[Model] = (), **options: Any) -> tuple[float, list[Entry]]:
-    """The spend and the front of one `search` on the first half. A budget that it would refuse finds nothing."""
+def search_on(split: Split, budget: float, models: Sequence[Model] = (), **options: Any) -> mf.Result | None:
+    """One `search` on the first half; None if the budget is too little to start."""
     problem, usd = split.problem, budget / 100 * split.full_price
     given = Task([problem.examples[row] for row in split.rows]), models or problem.models, usd
     fixed: dict[str, Any] = {"objectives": problem.space.objectives, "grader": problem.grader, "roles": problem.roles}
     fixed |= {"proposer": False, "worked": 0}  # either would add to the space
-    fixed |= {"operators": OPERATORS, "holdout": 0, "seed": split.seed, "progress": False}
-    options = fixed | options
-    if usd < mf.search(*given, dry_run=True, **options).least_budget:
-        return 0.0, []
-    with TemporaryDirectory() as folder:
-        result = mf.search(*given, run=folder, **options)
-    return 100 * result.spent / split.full_price, result.front
+    fixed |= {"operators": OPERATORS, "holdout": 0, "seed": split.seed}
+    return search_within(*given, **fixed | options)
+
+
+def searched(split: Split, budget: float, **options: Any) -> tuple[float, list[Entry]]:
+    """The spend and the front of that search."""
+    result = search_on(split, budget, **options)
+    return (100 * result.spent / split.full_price, result.front) if result else (0.0, [])
 
 
 def default(split: Split, budgets: Sequence[float], **options: Any) -> Iterator[Reading]:

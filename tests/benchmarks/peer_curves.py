@@ -7,7 +7,8 @@ It takes hours, so it runs only by name. The paper's preset is here too: measure
 import pandas as pd
 
 from benchmarks.folders import RESULTS
-from benchmarks.methods import paper
+from benchmarks.matrix_ucb import matrix_ucb
+from benchmarks.methods import BUDGETS, paper
 from benchmarks.peers import nsga2, random_search, scalar_each, scalar_shared, tpe
 from benchmarks.problems import PROBLEMS, SEEDS
 from benchmarks.readings import curves, measure
@@ -17,10 +18,13 @@ PEERS = {
     "Optuna TPE": tpe,
     "Optuna NSGA-II": nsga2,
     "random": random_search,
+    "matrix UCB": matrix_ucb,
     "paper": paper,
     "scalar, budget each": scalar_each,
     "scalar, equal total": scalar_shared,
 }
+# Matrix UCB needs a short list of arms, and has pulled them all to the end by the last of these budgets.
+RANGES = {"matrix UCB": {"cruxeval": BUDGETS[:9], "humaneval": BUDGETS[:11]}}
 
 
 def saved():
@@ -32,9 +36,9 @@ def run(quick=False, only=PEERS, processes=PROCESSES):
     if quick:
         return curves(measure(random_search, "tiny", [0], [50]).assign(method="random"))
     readings = (
-        measure(PEERS[name], problem, SEEDS, processes=processes).assign(method=name)
+        measure(PEERS[name], problem, SEEDS, budgets, processes).assign(method=name)
         for name in only
-        for problem in PROBLEMS
+        for problem, budgets in RANGES.get(name, dict.fromkeys(PROBLEMS, BUDGETS)).items()
     )
     new, old = curves(pd.concat(readings)), saved()
     return pd.concat([old[~old["method"].isin(new["method"])], new], ignore_index=True)

@@ -7,7 +7,6 @@ chain's own fidelity is the ceiling. Intervals are 95%, over seeds; "behind the 
 """
 
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ import pandas as pd
 import moflow_nb as mf
 from benchmarks.chain_peers import beam_chains, optuna_chains, peer, random_chains
 from benchmarks.planted import PER_TOKEN, Planted
+from benchmarks.scratch_runs import in_scratch
 from benchmarks.seeds import PROCESSES, gathered, with_interval
 from moflow_nb.evaluation.similarity import sfe
 
@@ -38,13 +38,17 @@ def fresh_fidelity(box, workflow):
     return float(np.mean(scores))
 
 
-def ours(box, pairs, usd, tools=True, **options):
-    """The most faithful chain of a reconstruction, and what it spent. `options` go to `reconstruct`."""
+def reconstructed(box, pairs, usd, tools=True, **options):
+    """A reconstruction of a black box. `options` go to `reconstruct`."""
     library = {name: role if tools else role | {"tools": []} for name, role in box.library.items()}
-    fixed = {"primitives": library, "holdout": 0, "propose": False, "seed": box.seed, "progress": False}
-    with TemporaryDirectory() as folder:
-        found = mf.reconstruct(pairs, box.simulators, usd, run=folder, **fixed | options)
-        return found[0].workflow, found.spent
+    fixed = {"primitives": library, "holdout": 0, "propose": False, "seed": box.seed}
+    return in_scratch(mf.reconstruct, pairs, box.simulators, usd, **fixed | options)
+
+
+def ours(*given, **options):
+    """The most faithful chain, and what was spent."""
+    found = reconstructed(*given, **options)
+    return found[0].workflow, found.spent
 
 
 def attempt(box, tokens, method=ours, **options):

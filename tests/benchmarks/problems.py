@@ -38,6 +38,12 @@ from moflow_nb.workflows.workflow import Step
 OPERATORS: list[Operator] = [swap, swap, swap, escalate, escalate, add_voters, resample, review, drop]
 
 
+def preferences_for(objectives: int) -> Lanes:
+    """Eleven evenly spaced weights on two objectives, or the paper's preferences on more."""
+    shares = np.linspace(0, 1, 11)
+    return np.c_[shares, 1 - shares] if objectives == 2 else paper_preferences(objectives)
+
+
 @dataclass(eq=False, repr=False)
 class Problem:
     """What every method is given."""
@@ -73,8 +79,7 @@ class Problem:
     @cached_property
     def preferences(self) -> Lanes:
         """The test preferences."""
-        shares = np.linspace(0, 1, 11)
-        return np.c_[shares, 1 - shares] if len(self.objectives) == 2 else paper_preferences(len(self.objectives))
+        return preferences_for(len(self.objectives))
 
     def fits(self, steps: Steps) -> bool:
         """Whether steps of the right form are within the space's limits. Much faster than asking the space."""

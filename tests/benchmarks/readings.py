@@ -23,8 +23,6 @@ def one_seed(method, problem, budgets, seed):
 
 def measure(method, problem, seeds, budgets=BUDGETS, processes=1):
     """A row for each of a method's readings."""
-    for seed in seeds:  # here, so that two processes do not both search for one reference
-        split_for(problem, seed).reference  # noqa: B018
     return gathered(partial(one_seed, method, problem, budgets), seeds, processes)
 
 
@@ -41,7 +39,7 @@ def in_hindsight(readings):
 def curves(readings):
     """Mean regret and hypervolume by problem, method and budget."""
     figures = {"seeds": ("seed", "size"), "setting": ("setting", "first"), "spent": ("spent", "mean")}
-    for name in ("regret", "hypervolume"):
+    for name in readings.columns.intersection(["regret", "hypervolume"]):
         figures |= {name: (name, "mean"), f"{name} ±": (name, margin)}
     return in_hindsight(readings).groupby(["problem", "method", "budget"], as_index=False).agg(**figures)
 

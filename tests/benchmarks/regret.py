@@ -19,6 +19,7 @@ zero for the shares, and from seven times the worst single call for cost and lat
 """
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -110,7 +111,9 @@ def reference_for(problem: Problem, seed: int) -> list[Workflow]:
         masks = np.array([np.isin(rows, problem.halves(block * BLOCK + each)[0]) for each in range(BLOCK)])
         served = exhaustive(problem, problem.scorer(rows), masks)
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps([[to_plain(workflow) for workflow in each] for each in served]))
+        draft = file.with_suffix(f".{os.getpid()}")  # another process may be reading
+        draft.write_text(json.dumps([[to_plain(workflow) for workflow in each] for each in served]))
+        draft.replace(file)
     return [from_plain(plain) for plain in json.loads(file.read_text())[place]]
 
 
