@@ -10,17 +10,23 @@ from collections import Counter
 from scipy.stats import binomtest
 
 from benchmarks.planted import Planted
-from benchmarks.planted_chains import attempt
+from benchmarks.planted_chains import attempt, fresh_fidelity
 from benchmarks.seeds import PROCESSES, gathered
 
 SEEDS = range(300, 330)
 
 
+def box_for(seed):
+    return Planted(seed, length=2 + seed % 3, decoy=seed % 2 == 1)
+
+
+def is_recovered(box, workflow):
+    return Counter(workflow.steps) == Counter(box.truth.steps) and fresh_fidelity(box, workflow) > 0.999
+
+
 def one_seed(seed):
-    box = Planted(seed, length=2 + seed % 3, decoy=seed % 2 == 1)
-    found = attempt(box, 200_000)
-    recovered = Counter(found.workflow.steps) == Counter(box.truth.steps) and found.fidelity > 0.999
-    row = {"recovered": recovered, "exact": found.workflow == box.truth, "tokens": found.tokens}
+    found = attempt(box := box_for(seed), 200_000)
+    row = {"recovered": is_recovered(box, found.workflow), "exact": found.workflow == box.truth, "tokens": found.tokens}
     return [row | {"chains": name} for name in (f"{box.length} steps", "all", "with a decoy")[: 2 + box.decoy]]
 
 

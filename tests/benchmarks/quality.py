@@ -1,7 +1,8 @@
-"""Quality per dollar: how much must each method spend before its regret falls to one point, or to half a point?
+"""Quality per dollar: regret against spend, on CRUXEval, HumanEval and two pipelines. Recorded.
 
 Only the default is measured here. It is set beside the saved curves of the peers and of release 0.1, which were taken
-on the same seeds. A run also saves its own curves as `results/quality_curves.csv`, and a plot of all of them.
+on the same seeds. `regret.py` and `pipeline_table.py` define regret. A run also saves its own curves, a plot of all of
+them, and in `quality_ratios.csv` how much each method must spend before its regret falls to one point, or half a point.
 
 A spend is read off the mean curve, between the last reading above the level and the first at or below it, on a log
 scale. A curve that starts below the level is charged its first reading's spend. Where the other method never gets
@@ -15,31 +16,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks import peer_curves
-from benchmarks.folders import RELEASED, RESULTS
-from benchmarks.methods import BUDGETS, default, unhinted
+from benchmarks.folders import RELEASED
+from benchmarks.pipeline_table import PIPELINES
 from benchmarks.problems import SEEDS
-from benchmarks.readings import curves, measure
+from benchmarks.readings import cells, curves
 from benchmarks.seeds import PROCESSES
+from benchmarks.tasks import regrets
 
-# The default needs a search for each budget, so it is run only over the range in which the curves fall.
-DEFAULT_BUDGETS = {
-    "cruxeval": BUDGETS[:7],
-    "humaneval": BUDGETS[:8],
-    "cruxeval_samples": BUDGETS[3:9],
-    "simulated": [8, 32, 128, 512, 1024],
-}
+# The default needs a search for each budget, so it is run only at a few, over the range in which the curves fall.
+BUDGETS = {"cruxeval": (0.5, 2, 8), "humaneval": (1, 4, 16)} | dict.fromkeys(PIPELINES, (2, 8))
 UNHINTED = "default, no hints"
 
 
-def our_curves(problems=DEFAULT_BUDGETS, seeds=SEEDS, processes=1):
-    """The default's curves on these problems."""
-    readings = [
-        measure(default, problem, seeds, DEFAULT_BUDGETS[problem], processes).assign(method="default")
-        for problem in problems
-    ]
-    if "cruxeval" in problems:
-        readings.append(measure(unhinted, "cruxeval", seeds, BUDGETS[:5], processes).assign(method=UNHINTED))
-    return curves(pd.concat(readings))
+def our_curves(budgets, seeds, processes):
+    """The default's curves on some problems."""
+    readings = [regrets(problem, seeds, each, processes) for problem, each in budgets.items()]
+    return curves(pd.concat(readings).assign(method="default", setting=""))
 
 
 def beside_the_others(ours):
@@ -93,38 +85,50 @@ def ratios(curve, levels=(1, 0.5)):
 
 
 def plot(curve):
-    """Regret and hypervolume against spend, with 95% bands."""
-    curve = curve[(curve["method"] != "Optuna") & (curve["spent"] > 0)]
+    """Regret against spend, with 95% bands."""
+    curve = curve[~curve["method"].str.startswith("Optuna ") & curve["spent"].between(1e-9, 2000)]
     colours = {name: f"C{place}" for place, name in enumerate(sorted(set(curve["method"]) - {"default"}))}
     problems, lines = curve.groupby("problem"), {}
-    figure = Figure(figsize=(9, 0.6 + 2.4 * len(problems)), dpi=80, layout="constrained")
-    for pair, (problem, rows) in zip(figure.subplots(len(problems), 2, squeeze=False), problems, strict=True):
-        pair[0].set_yscale("symlog", linthresh=1)
-        for axes, name in zip(pair, ["regret", "hypervolume"], strict=True):
-            for method, line in rows.groupby("method"):
-                spent, mean, half = line["spent"], line[name], line[f"{name} ±"]
-                colour, width = ("black", 2.2) if method == "default" else (colours[method], 1.2)
-                (lines[method],) = axes.plot(spent, mean, ".-", color=colour, linewidth=width)
-                axes.fill_between(spent, mean - half, mean + half, color=colour, alpha=0.1, linewidth=0)
-            axes.set(xscale="log", xlabel="spend, % of asking every model everything", title=problem)
-            axes.xaxis.set_major_formatter("{x:g}")
-            axes.grid(alpha=0.3)
-        pair[0].yaxis.set_major_formatter("{x:g}")
-        pair[0].set_ylabel("regret, points")
-        pair[1].set_ylabel("relative hypervolume")
+    figure = Figure(figsize=(9, 0.7 + 2.8 * (rows := (len(problems) + 1) // 2)), dpi=80, layout="constrained")
+    for place, (problem, methods) in enumerate(problems, 1):
+        axes = figure.add_subplot(rows, 2, place)
+        axes.set_yscale("symlog", linthresh=1)
+        for method, line in methods.groupby("method"):
+            spent, mean, half = line["spent"], line["regret"], line["regret ±"]
+            colour, width = ("black", 2.2) if method == "default" else (colours[method], 1.2)
+            (lines[method],) = axes.plot(spent, mean, ".-", color=colour, linewidth=width)
+            axes.fill_between(spent, mean - half, mean + half, color=colour, alpha=0.1, linewidth=0)
+        axes.set(xscale="log", xlabel="spend, % of asking everything once", ylabel="regret, points", title=problem)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.grid(alpha=0.3)
     figure.legend(lines.values(), lines, loc="outside upper center", ncols=4, frameon=False)
     return figure
 
 
-def report(ours):
-    """Save our curves and the plot, and return the ratios."""
-    ours.to_csv(RESULTS / "quality_curves.csv", index=False, float_format="%.5g")
-    plot(everyone := beside_the_others(ours)).savefig(RESULTS / "quality.png")
-    return ratios(everyone)
+def side_by_side(curve):
+    """Regret at our budgets, and whether ours is worse than the release's or matrix UCB's beyond the interval."""
+    ours = curve[curve["method"].isin(["default", UNHINTED])].set_index(["problem", "budget", "method"])
+    table = pd.DataFrame({"seeds": ours["seeds"], "spent": ours["spent"], "regret": cells(ours), "worse than": ""})
+    for method in ("release 0.1", "matrix UCB", "Optuna"):
+        keys = [(*at, name.replace("default", method) if "release" in method else method) for *at, name in ours.index]
+        theirs = curve.set_index(ours.index.names).reindex(keys).set_axis(ours.index)
+        table.insert(len(table.columns) - 1, method, cells(theirs).where(theirs["regret"].notna(), ""))
+        worse = ours["regret"] - theirs["regret"] > np.hypot(ours["regret ±"], theirs["regret ±"])
+        table.loc[worse, "worse than"] += f"{method}; "
+    return table.assign(**{"worse than": table["worse than"].str.rstrip("; ")})
 
 
-def run(quick=False, processes=PROCESSES):
-    """The spends that reach a regret of 1 and of 0.5 points. A quick run gives one point of one curve."""
-    if quick:
-        return curves(measure(default, "tiny", [0], [50]).assign(method="default"))
-    return report(our_curves(processes=processes))
+def report(ours, folder, name):
+    """Save our curves, the ratios of spend and the plot, if there is a folder; and return the regrets."""
+    everyone = beside_the_others(ours)
+    if folder:
+        ours.to_csv(folder / f"{name}_curves.csv", index=False, float_format="%.5g")
+        ratios(everyone).to_csv(folder / f"{name}_ratios.csv", index=False, float_format="%.5g")
+        plot(everyone).savefig(folder / f"{name}.png")
+    return side_by_side(everyone)
+
+
+def run(quick=False, seeds=SEEDS, processes=PROCESSES, folder=None):
+    budgets, seeds, processes = ({"gpqa": (2,)}, seeds[:2], 1) if quick else (BUDGETS, seeds, processes)
+    return report(our_curves(budgets, seeds, processes), folder, "quality")

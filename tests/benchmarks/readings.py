@@ -44,8 +44,12 @@ def curves(readings):
     return in_hindsight(readings).groupby(["problem", "method", "budget"], as_index=False).agg(**figures)
 
 
-def summary(curve, figure="regret"):
+def cells(curve):
+    """Each regret with its interval, as text."""
+    return curve["regret"].map("{:.2f}".format) + curve["regret ±"].map(" ±{:.2f}".format)
+
+
+def summary(curve):
     """Curves as a table, with a column for each budget."""
-    cells = curve[figure].map("{:.2f}".format) + curve[f"{figure} ±"].map(" ±{:.2f}".format)
-    table = curve.assign(cell=cells).pivot(index=["problem", "method"], columns="budget", values="cell")
+    table = curve.assign(cell=cells(curve)).pivot(index=["problem", "method"], columns="budget", values="cell")
     return table.fillna("").rename(columns="{:g}%".format)

@@ -7,8 +7,8 @@ import pytest
 from benchmarks.__main__ import NAMES
 
 # Their quick forms take many seconds, and other tests run the same code.
-SLOW = {"cheap_accuracy", "transfer", "voting", "widgets"}
-NEED_RECORDINGS = {"name_the_model", "pipelines"}
+SLOW = {"cheap_accuracy", "known_answers", "more_money", "quality_elsewhere", "rules", "transfer", "voting", "widgets"}
+NEED_RECORDINGS = {"name_the_model", "quality"}
 CHECKS = {
     "engine_speed": lambda table: table.loc[(5, "moflow-nb"), "share of the front"] == 1,
     "interfaces": lambda table: set(table.index.get_level_values(0)) == {"Python", "command line", "widgets"},

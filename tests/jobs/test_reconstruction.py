@@ -9,8 +9,8 @@ from chat_server import SERVER_ERROR, ChatServer, Fault, last_message
 
 from moflow_nb.algorithms.hull_backups import optimistic
 from moflow_nb.algorithms.red_black_colouring import progressive_widening
-from moflow_nb.benchmarks.name_the_model import OtherRuns
-from moflow_nb.benchmarks.planted import Planted, word
+from benchmarks.name_the_model import OtherRuns
+from benchmarks.planted import Planted, word
 from moflow_nb.evaluation.recorded import read_recording
 from moflow_nb.front_ends.reconstruct import reconstruct
 from moflow_nb.jobs.chain_search import edits
