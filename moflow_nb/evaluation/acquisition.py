@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['SETTLED', 'jittered', 'Contests', 'Stakes', 'stakes_of', 'Offer', 'best_offers']
 
-# %% ../../nbs/4_evaluation/58_acquisition.ipynb #7f5b9958
+# %% ../../nbs/4_evaluation/58_acquisition.ipynb #b245d4b2
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
-from .surrogate import Posterior, expected_excess
+from .surrogate import Posterior
 from ..workflows.control import Lanes
 
 # %% ../../nbs/4_evaluation/58_acquisition.ipynb #5f08f670
@@ -21,7 +22,7 @@ def jittered(scores: Lanes, ties: np.random.Generator) -> Lanes:
     size = np.abs(scores[np.isfinite(scores)]).max(initial=0) + 1e-9
     return np.asarray(scores + 1e-6 * size * ties.random(scores.shape))
 
-# %% ../../nbs/4_evaluation/58_acquisition.ipynb #3df9bab0
+# %% ../../nbs/4_evaluation/58_acquisition.ipynb #24623532
 SETTLED = 0.001  # an expected improvement of a tenth of a point is not worth another call
 
 
@@ -47,11 +48,12 @@ def stakes_of(posterior: Posterior, contests: Contests, servable: Lanes, ties: n
     margins = utilities - utilities[leaders, np.arange(len(leaders))]
     apart = variances[:, :, None] + variances[:, None, leaders] - 2 * covariance[:, :, leaders]
     spreads = np.sqrt(np.maximum(np.einsum("owc,co->wc", apart, squares), 1e-10))
-    improvements = allowed * expected_excess(margins, spreads)
+    densities = np.exp(-((margins / spreads) ** 2) / 2) / math.sqrt(2 * math.pi)
+    improvements = allowed * (spreads * densities + margins * ndtr(margins / spreads))
     # Many rivals are near twins, and only one can win.
     ranks = np.argsort(np.argsort(-jittered(improvements, ties), axis=0), axis=0)
     counted = (improvements > SETTLED) * weights / (1 + ranks / 3)
-    stakes = counted * np.exp(-((margins / spreads) ** 2) / 2) / math.sqrt(2 * math.pi) / (2 * spreads)
+    stakes = counted * densities / (2 * spreads)
     links = (stakes * squares.T[:, None]) @ (leaders[:, None] == np.arange(len(mean)))
     links += links.swapaxes(1, 2)
     matrices = links.sum(2)[:, :, None] * np.eye(len(mean)) - links

@@ -13,23 +13,23 @@ from itertools import combinations
 
 from ..workflows.workflow import Step, Workflow
 
-# %% ../../nbs/4_evaluation/51_features.ipynb #b4577fa1
-KINDS = {
-    "trend": 0.05,
-    "level": 0.3,
-    "model": 0.12,
-    "stock role": 0.05,
-    "model in a stock role": 0.04,
-    "own role": 0.15,
-    "model in an own role": 0.1,
-    "form": 0.06,
-    "model in a form": 0.03,
-    "model in a place": 0.04,
-    "last role": 0.03,
-    "first role": 0.02,
-    "order of roles": 0.02,
-    "order of models": 0.02,
-    "residual": 0.025,
+# %% ../../nbs/4_evaluation/51_features.ipynb #bbebe395
+KINDS = {  # on the stabilised scale, where 0.1 is about five points
+    "trend": 0.1,
+    "level": 0.7,
+    "model": 0.27,
+    "stock role": 0.11,
+    "model in a stock role": 0.09,
+    "own role": 0.35,
+    "model in an own role": 0.22,
+    "form": 0.13,
+    "model in a form": 0.07,
+    "model in a place": 0.09,
+    "last role": 0.07,
+    "first role": 0.045,
+    "order of roles": 0.045,
+    "order of models": 0.045,
+    "residual": 0.055,
 }
 Feature = tuple[str, Hashable]
 

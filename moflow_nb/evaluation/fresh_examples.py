@@ -6,7 +6,7 @@
 __all__ = ['EXAMPLES', 'TRIALS', 'SCALES', 'SURE_ENOUGH', 'steadiness', 'paper_measure', 'OutOfMoney', 'Trial', 'PlainMeans',
            'FreshExamples', 'Offline']
 
-# %% ../../nbs/4_evaluation/60_fresh_examples.ipynb #01b6b2c4
+# %% ../../nbs/4_evaluation/60_fresh_examples.ipynb #81f60a83
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ from .objectives import LOG_SCALES, Objective, Tally, mean_of, ratio
 from .expenses import answers, stages_of, total_by_row
 from .own_objectives import bound_to
 from .replies import Order, ReplyTable
-from .surrogate import Surrogate
+from .surrogate import Surrogate, estimated
 from ..models.calls import BYTES_PER_TOKEN
 from ..workflows.control import Lanes, Progress, last_stage
 from ..workflows.workflow import Workflow
@@ -140,8 +140,8 @@ class FreshExamples(PlainMeans):
             return "The search stopped by the paper's rule: the hypervolume grew by under 1% in ten trials."
         return ""
 
-# %% ../../nbs/4_evaluation/60_fresh_examples.ipynb #d9ea2b3a
-SURE_ENOUGH = 0.1
+# %% ../../nbs/4_evaluation/60_fresh_examples.ipynb #1cd3e0ae
+SURE_ENOUGH = EXAMPLES**-0.5
 
 
 class Offline(FreshExamples):
@@ -151,7 +151,7 @@ class Offline(FreshExamples):
 
     def _trial(self, workflow: Workflow) -> Trial | None:
         if self.surrogate and answers(self.table, workflow):
-            (entry,) = self.surrogate.entries([workflow]).values()
+            (entry,) = estimated(self.surrogate, [workflow], list(self.surrogate.objectives)).values()
             if all(error < SURE_ENOUGH for name, error in entry["errors"].items() if name not in LOG_SCALES):
                 return self._predicted(workflow, self.surrogate, entry["objectives"])
         trial = self._run(workflow, self.table)

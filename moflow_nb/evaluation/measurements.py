@@ -28,11 +28,14 @@ def ladder(size: int) -> list[int]:
     rungs = {0, 1, 2, *(base << doublings for base in (4, 6) for doublings in range(size.bit_length()))}
     return [*sorted(rung for rung in rungs if rung < size), size]
 
-# %% ../../nbs/4_evaluation/54_measurements.ipynb #90e5aa17
+# %% ../../nbs/4_evaluation/54_measurements.ipynb #b39cb8e4
 class Sample(NamedTuple):
-    """A workflow's value on each of the first rows; for cost and latency, on the scale of the log of bill over guess."""
+    """A workflow's values on the first rows; for cost and latency, on the scale of the log of bill over guess."""
 
-    values: Lanes
+    residuals: Lanes
+    rows: int
+    mean: float
+    variance: float
     weight: float  # the share of rows that count, such as those solved at least once
     all_or_nothing: bool
 
@@ -42,12 +45,11 @@ def linearised(tally: Tally, logarithmic: bool) -> Sample:
     above, below = tally
     weight = float(below.mean()) or 1.0
     value = float(above.mean()) / weight
-    residuals = (above - value * below) / weight
-    if logarithmic:
-        return Sample(np.log(value) + residuals / value, 1.0, False)
-    return Sample(value + residuals, weight, not (above % 1).any())
+    residuals = (above - value * below) / (weight * value if logarithmic else weight)
+    mean, weight = (np.log(value), 1.0) if logarithmic else (value, weight)
+    return Sample(residuals, len(above), mean, residuals @ residuals / len(above), weight, not (above % 1).any())
 
-# %% ../../nbs/4_evaluation/54_measurements.ipynb #1d19b7e6
+# %% ../../nbs/4_evaluation/54_measurements.ipynb #aad2901d
 class Measurements:
     """Every watched workflow's samples, by objective."""
 
@@ -59,7 +61,7 @@ class Measurements:
         }
         self.ladders = {variants: ladder(len(rows)) for variants, rows in self.rows.items()}
         self.counts: dict[Variants, dict[Workflow, int]] = {variants: {} for variants in self.rows}
-        self.samples: list[dict[Workflow, Sample]] = [{} for _ in objectives]
+        self.samples: dict[str, dict[Workflow, Sample]] = {each.name: {} for each in objectives}
         self._awaited: dict[Variants, dict[Workflow, tuple[Lanes, int] | None]] = {each: {} for each in self.rows}
 
     def count(self, workflow: Workflow, variants: Variants = PLAIN) -> int:
@@ -85,7 +87,7 @@ class Measurements:
             if count <= old:
                 return lacking
         self.counts[variants][workflow] = count
-        for objective, samples in zip(self.objectives, self.samples, strict=True):
+        for objective, samples in zip(self.objectives, self.samples.values(), strict=True):
             if objective.variants == variants:
                 above, below = self._tally(objective, workflow, runs[::-1])
                 samples[workflow] = linearised((above[rows[:count]], below[rows[:count]]), objective.name in LOG_SCALES)

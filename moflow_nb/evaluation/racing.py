@@ -6,7 +6,7 @@
 __all__ = ['LIMITS_WEIGHT', 'INTERVALS_WEIGHT', 'NARROW', 'FIRST_ROWS', 'SERVABLE_ROWS', 'MOST_RACED', 'MOST_PURCHASES',
            'ROUND_SHARES', 'PER_BULK', 'PATIENCE', 'SAMPLES', 'contests_of', 'price_of', 'Round', 'Racing']
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #8abdf689
+# %% ../../nbs/4_evaluation/59_racing.ipynb #efb3dcb1
 from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
@@ -22,7 +22,7 @@ from .features import bulk
 from .measurements import PLAIN, Variants
 from .objectives import LOG_SCALES, OBJECTIVES, Objective
 from .replies import Order, ReplyTable, columns_of
-from .surrogate import Posterior, Surrogate
+from .surrogate import Posterior, Surrogate, estimated
 from ..models.errors import MoflowError
 from ..workflows.control import Lanes, last_stage
 from ..workflows.workflow import Workflow
@@ -58,7 +58,7 @@ def price_of(surrogate: Surrogate, workflow: Workflow, variants: Variants, rows:
                 price += factor * rate * lacking * expenses.of_call(column.prompt)
     return price
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #c2414737
+# %% ../../nbs/4_evaluation/59_racing.ipynb #01ffdf31
 FIRST_ROWS, SERVABLE_ROWS, MOST_RACED, MOST_PURCHASES = 4, 2, 80, 24
 ROUND_SHARES = 1 / 30, 1 / 8  # of the money: the least and the most that a round may spend
 
@@ -70,7 +70,7 @@ class Round:
         self.racing, self.surrogate, self.allowance, self.left = racing, racing.surrogate, allowance, left
         self.measurements, posterior = self.surrogate.measurements, racing.posterior(workflows)
         servable = np.array([racing.servable(each) for each in workflows])
-        names, some = self.surrogate.names, servable if servable.any() else ~servable
+        names, some = list(self.surrogate.objectives), servable if servable.any() else ~servable
         contests = contests_of(posterior.mean, some, racing.preferences, racing.cost if racing.priced else None)
         matrices, leads, leaders = stakes_of(posterior, contests, some, racing.ties)
         watched = np.union1d(leaders, np.flatnonzero([each in racing.required for each in workflows]))
@@ -124,7 +124,7 @@ class Round:
             orders[self.workflows[self.jobs[job][0]], self.jobs[job][1]] = self.planned[job]
         return orders
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #5c067ada
+# %% ../../nbs/4_evaluation/59_racing.ipynb #336f47a0
 PER_BULK, PATIENCE, SAMPLES = 0.002, 4, 200
 
 
@@ -241,7 +241,7 @@ class Racing:
         return np.asarray(plain[:, None] + np.hstack([noise, -noise]))
 
     def entries(self, workflows: Sequence[Workflow]) -> dict[Workflow, Entry]:
-        return self.surrogate.entries(workflows, len(self.objectives))
+        return estimated(self.surrogate, workflows, [each.name for each in self.objectives])
 
     def table_of(self, workflow: Workflow) -> ReplyTable:
         return self.table

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['INCLUDED_ROWS', 'ASKS', 'BASELINES', 'Forecast', 'forecast', 'SearchJob', 'search']
 
-# %% ../../nbs/6_jobs/60_search.ipynb #ca78495d
+# %% ../../nbs/6_jobs/60_search.ipynb #3943ac49
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ from ..evaluation.own_objectives import read_objectives
 from ..evaluation.paraphrases import evened
 from ..evaluation.racing import FIRST_ROWS, Racing
 from ..evaluation.replies import ReplyTable
+from ..evaluation.surrogate import abilities
 from .brief import REWORDING_SHARE, Brief, add_helpers, read_around, read_included, split_rows
 from .conclusion import conclude, run_rounds
 from .earlier_runs import Earlier, front_before, read_earlier, recall, usable
@@ -75,7 +76,7 @@ def forecast(brief: Brief, budget: float) -> Forecast:
     least = calls_each * sum(map(ledger.worst_case, requests)) / share
     return Forecast(budget, least, len(brief.searched), len(brief.held), {name: round(usd, 11) for name, usd in costs.items()})
 
-# %% ../../nbs/6_jobs/60_search.ipynb #b73a7c7a
+# %% ../../nbs/6_jobs/60_search.ipynb #9beff4cd
 INCLUDED_ROWS, ASKS, BASELINES = 8, 6, 4
 
 
@@ -133,7 +134,7 @@ class SearchJob:
     def _remark(self, session: Session, search: Search, proposer: Proposer) -> None:
         details = session.summary["details"]
         if isinstance(search.evaluator, Racing):
-            details["abilities"] = search.evaluator.surrogate.learned(search.evaluator.measured())
+            details["abilities"] = abilities(search.evaluator.surrogate, search.evaluator.measured())
         if proposer.asked:
             details["proposer"] = {"calls": proposer.asked, "edits": proposer.edits, "usd": proposer.spent}
         if proposer.asked and not proposer.edits:
