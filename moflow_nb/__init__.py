@@ -6,15 +6,14 @@
 __all__ = ['plan', 'search', 'reconstruct', 'collect_pairs', 'Result', 'load', 'compare_rules', 'check_rule', 'MoflowError',
            'Example', 'Flow', 'Price', 'function_model', 'read_recording', 'Step', 'Workflow']
 
-# %% ../nbs/9_front_ends/91_public_names.ipynb #f866831e
+# %% ../nbs/9_front_ends/91_public_names.ipynb #86c71274
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from moflow_nb.algorithms.planning import plan
     from moflow_nb.evaluation.recorded import read_recording
-    from moflow_nb.front_ends.jobs import search
-    from moflow_nb.front_ends.reconstruct import collect_pairs, reconstruct
+    from moflow_nb.front_ends.jobs import collect_pairs, reconstruct, search
     from moflow_nb.front_ends.result import Result, load
     from moflow_nb.lab.comparison import compare_rules
     from moflow_nb.lab.contract import check_rule
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from moflow_nb.workflows.examples import Example
     from moflow_nb.workflows.workflow import Step, Workflow
 
-# %% ../nbs/9_front_ends/91_public_names.ipynb #82e0c239
+# %% ../nbs/9_front_ends/91_public_names.ipynb #654b1a5d
 _all_ = [
     "plan",
     "search",
@@ -46,8 +45,7 @@ _all_ = [
 
 _HOMES = {
     "algorithms.planning": ["plan"],
-    "front_ends.jobs": ["search"],
-    "front_ends.reconstruct": ["reconstruct", "collect_pairs"],
+    "front_ends.jobs": ["search", "reconstruct", "collect_pairs"],
     "front_ends.result": ["Result", "load"],
     "lab.comparison": ["compare_rules"],
     "lab.contract": ["check_rule"],

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from moflow_nb.jobs.presets import SEARCH_PRESETS
 from moflow_nb.models.calls import Price, Reply, estimate_tokens
 
 TWO = ["accuracy", "cost"]
@@ -49,8 +50,7 @@ def doublers(**fields):
 
 @pytest.fixture(scope="module")
 def short_searches():
-    """Small trees, so that a test's search takes about a second."""
+    """Small trees, so that a test's search is short."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("moflow_nb.jobs.default_preset.MOST_ITERATIONS", 100)
-        patch.setattr("moflow_nb.jobs.default_preset.ROUND_SHARES", (1 / 6, 1 / 3))
+        patch.setitem(SEARCH_PRESETS, "default", SEARCH_PRESETS["default"]._replace(most_iterations=100))
         yield

@@ -6,14 +6,30 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import resolve_name
 from pathlib import Path
 
+import networkx as nx
 import pytest
 from checkout import ROOT
 
 BIN = Path(sys.executable).parent
 NOTEBOOKS = sorted(path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
 LAYERS = ["algorithms", "models", "workflows", "evaluation", "results", "jobs", "views", "lab", "front_ends"]
+# Beyond the order of the layers.
+KNOWS_NOTHING_OF = {
+    "models": "algorithms",
+    "workflows": "algorithms",
+    "evaluation": r"algorithms\.(?!pareto)",
+    "results": r"algorithms\.(?!pareto)",
+    "views": r"models\.(?!errors)|jobs",
+    "lab": r"models\.providers",
+}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in (ROOT / "moflow_nb").rglob("*.py")
+    if path.name != "_modidx.py" and path.parent.name != "data"
+}
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: str(path.relative_to(ROOT / "nbs").with_suffix("")))
@@ -36,24 +52,38 @@ def test_export_is_up_to_date(tmp_path):
     assert not stale, "run `make export`"
 
 
-def layers_imported_by(path):
-    package = ["moflow_nb", path.parent.name]
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom):
-            names = [".".join([*(package[: 3 - node.level] if node.level else []), node.module or ""])]
-        else:
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        for root, _, rest in (name.partition(".") for name in names):
-            if root == "moflow_nb":
-                yield rest.partition(".")[0] or "front_ends"
+def imported_by(module):
+    """The library's modules that one of them imports: at the top, inside a function, or only for types."""
+    for node in ast.walk(ast.parse(MODULES[module].read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in MODULES)
+        elif isinstance(node, ast.ImportFrom):
+            package = ".".join(MODULES[module].relative_to(ROOT).parts[:-1])
+            home = resolve_name("." * node.level + (node.module or ""), package)
+            names = (f"{home}.{alias.name}" for alias in node.names)
+            yield from (each for name in names if (each := name if name in MODULES else home) in MODULES)
+
+
+def layer_of(module):
+    return [*module.split("."), "front_ends"][1]
+
+
+def test_every_package_is_a_layer():
+    assert set(map(layer_of, MODULES)) == set(LAYERS)
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_down(layer):
-    allowed = set(LAYERS[: LAYERS.index(layer) + 1]) - ({"algorithms"} if layer in ("models", "workflows") else set())
-    modules = list((ROOT / "moflow_nb" / layer).glob("*.py"))
-    assert modules
-    assert not {(path.name, other) for path in modules for other in layers_imported_by(path) if other not in allowed}
+    allowed = set(LAYERS[: LAYERS.index(layer) + 1])
+    imports = {(module, other) for module in MODULES if layer_of(module) == layer for other in imported_by(module)}
+    assert imports and not {pair for pair in imports if layer_of(pair[1]) not in allowed}
+    assert not {pair for pair in imports if re.match(rf"moflow_nb\.({KNOWS_NOTHING_OF.get(layer, '$')})", pair[1])}
+
+
+def test_no_import_goes_in_a_circle():
+    graph = nx.DiGraph((module, other) for module in MODULES for other in imported_by(module))
+    assert graph.has_edge("moflow_nb.front_ends.result", "moflow_nb.jobs.search")  # one inside a function
+    assert not [circle for circle in nx.strongly_connected_components(graph) if len(circle) > 1]
 
 
 def test_no_stored_output_shows_a_local_path_or_an_error():

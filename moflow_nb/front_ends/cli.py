@@ -52,7 +52,7 @@ def do_search(**options: Any) -> Output:
 
 
 def do_reconstruct(**options: Any) -> Output:
-    from moflow_nb.front_ends.reconstruct import reconstruct
+    from moflow_nb.front_ends.jobs import reconstruct
 
     return _front_of(reconstruct(**options))
 

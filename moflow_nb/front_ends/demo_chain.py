@@ -15,8 +15,8 @@ from typing import Any
 
 from ..evaluation.recorded import read_recording
 from .demo_task import WORKED, record, word_problems
-from .reconstruct import collect_pairs, reconstruct
-from .reconstruction import Reconstruction
+from .jobs import collect_pairs, reconstruct
+from .result import Reconstruction
 from ..jobs.edits import read_roles
 from ..models.calls import Model
 from ..models.local import LocalModel

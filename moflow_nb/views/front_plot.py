@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['BLUE', 'ORANGE', 'RED', 'GREY', 'rows_of', 'footnotes', 'as_text', 'printable', 'as_table', 'literal', 'log_ticks',
-           'axis_label', 'number_marks', 'draw_panel', 'plot_front', 'as_html']
+           'axis_label', 'number_marks', 'draw_panel', 'plot_front', 'as_html', 'LiveFront']
 
-# %% ../../nbs/7_views/80_front_plot.ipynb #695a7fbd
+# %% ../../nbs/7_views/80_front_plot.ipynb #b7987b63
 import base64
 import io
+import time
 from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -176,3 +177,21 @@ def as_html(summary: Summary) -> str:
     plot_front(summary).savefig(png := io.BytesIO(), format="png", dpi=90)
     data = base64.b64encode(png.getvalue()).decode()
     return f"<img alt='the front' src='data:image/png;base64,{data}'>{as_table(summary)}"
+
+# %% ../../nbs/7_views/80_front_plot.ipynb #54c82343
+class LiveFront:
+    """Redraws the result so far in place, once a second at most."""
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self.handle = display({"text/plain": ""}, raw=True, display_id=True)  # type: ignore[no-untyped-call]
+        self.drawn_at = time.monotonic()
+
+    def __call__(self, summary: Summary) -> None:
+        if time.monotonic() > self.drawn_at + 1:
+            self.handle.update({"text/html": as_html(summary)}, raw=True)
+            self.drawn_at = time.monotonic() + 1
+
+    def clear(self) -> None:
+        self.handle.update({"text/plain": ""}, raw=True)

@@ -4,22 +4,25 @@ import re
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from chat_server import SERVER_ERROR, ChatServer, Fault, last_message
 
-from moflow_nb.algorithms.hull_backups import optimistic
-from moflow_nb.algorithms.red_black_colouring import progressive_widening
 from benchmarks.name_the_model import OtherRuns
 from benchmarks.planted import Planted, word
+from moflow_nb.algorithms.hull_backups import optimistic
+from moflow_nb.algorithms.red_black_colouring import progressive_widening
 from moflow_nb.evaluation.recorded import read_recording
-from moflow_nb.front_ends.reconstruct import reconstruct
-from moflow_nb.jobs.chain_search import edits
+from moflow_nb.front_ends.jobs import reconstruct
+from moflow_nb.jobs.chains import EditedChains
+from moflow_nb.jobs.edits import Chooser, Draft
 from moflow_nb.jobs.primitives import LIBRARIES, propose_roles, read_library
 from moflow_nb.models.calls import Price, Reply, Request, function_model
 from moflow_nb.models.errors import MoflowError
 from moflow_nb.models.ledger import Ledger
 from moflow_nb.models.store import Store
 from moflow_nb.workflows.examples import Example
+from moflow_nb.workflows.workflow import Step, Workflow
 
 NAMES = ["a", "b", "c", "d"]
 
@@ -238,8 +241,14 @@ def test_each_library_holds_distinct_named_roles(name):
 
 
 def test_edits_reach_each_kind_of_neighbour_within_the_length():
-    assert {(1,), (0,), (1, 0), (2, 1), (2, 0, 1), (0, 2, 1), (0, 1, 2)} <= set(edits((0, 1), 3, 3))
-    assert max(map(len, edits((0, 1), 3, 2))) == 2
+    def neighbours(max_length):
+        problem, chooser = EditedChains([*map(Step, "abc")], max_length), Chooser(None, np.random.default_rng(0))
+        draft = Draft(Workflow((Step("a"), Step("b"))))
+        results = (edit.results[0] for _ in range(20) for edit in problem.options(draft, [], chooser))
+        return {"".join(step.model for step in each.steps) for each in results}
+
+    assert {"b", "a", "ba", "cb", "cab", "acb", "abc"} <= neighbours(3)
+    assert max(map(len, neighbours(2))) == 2
 
 
 def test_a_real_model_is_named_from_its_other_runs(find, shared_data):
