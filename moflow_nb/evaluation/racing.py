@@ -58,9 +58,9 @@ def price_of(surrogate: Surrogate, workflow: Workflow, variants: Variants, rows:
                 price += factor * rate * lacking * expenses.of_call(column.prompt)
     return price
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #01ffdf31
-FIRST_ROWS, SERVABLE_ROWS, MOST_RACED, MOST_PURCHASES = 4, 2, 80, 24
-ROUND_SHARES = 1 / 30, 1 / 8  # of the money: the least and the most that a round may spend
+# %% ../../nbs/4_evaluation/59_racing.ipynb #387c050b
+FIRST_ROWS, SERVABLE_ROWS, MOST_RACED, MOST_PURCHASES = 4, 2, 60, 60
+ROUND_SHARES = 1 / 20, 1 / 6  # of the money: the least and the most that a round may spend
 
 
 class Round:
@@ -124,8 +124,8 @@ class Round:
             orders[self.workflows[self.jobs[job][0]], self.jobs[job][1]] = self.planned[job]
         return orders
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #336f47a0
-PER_BULK, PATIENCE, SAMPLES = 0.002, 4, 200
+# %% ../../nbs/4_evaluation/59_racing.ipynb #c73f8754
+PER_BULK, PATIENCE, SAMPLES = 0.002, 3, 200
 
 
 class Racing:
@@ -144,7 +144,7 @@ class Racing:
         self.table, self.objectives, self.preferences, self.ties = table, objectives, preferences, rng.spawn(1)[0]
         names, self._knowledge = [each.name for each in objectives], (stock_roles, earlier)
         self.priced, self.cost = "cost" in names, [*names, "cost"].index("cost")
-        self.workflows: dict[Workflow, None] = {}
+        self.workflows, self._chosen = dict[Workflow, None](), dict[Workflow, Lanes]()
         self.required: Collection[Workflow] = ()
         self.refused: set[tuple[Workflow, Variants]] = set()
         self._begun, self._works = table.ledger.used, partial(answers, table)
@@ -194,11 +194,13 @@ class Racing:
         if not (new := [at for at, each in enumerate(workflows) if each not in self.workflows and self._works(each)]):
             return None
         means, variances = self._rough([workflows[at] for at in new])
-        return new[jittered(means @ preference + np.sqrt(variances @ preference**2), self.ties).argmax()]
+        best = jittered(means @ preference + np.sqrt(variances @ preference**2), self.ties).argmax()
+        self._chosen = {workflows[new[best]]: means[best]}
+        return int(new[best])
 
     def evaluate(self, workflow: Workflow, rng: np.random.Generator) -> Lanes:
         self.workflows[workflow] = None
-        return np.asarray(self._rough([workflow])[0][0].round(4))
+        return np.round(self._chosen[workflow] if workflow in self._chosen else self._rough([workflow])[0][0], 4)
 
     def measure(self) -> str:
         """Buy a round of replies, and learn from them. Returns why the search should stop, if it should."""

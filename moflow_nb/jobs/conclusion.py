@@ -18,13 +18,15 @@ from ..results.coverage import coverage
 from ..results.new_prices import usage_of
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/6_jobs/58_conclusion.ipynb #3fba7f0a
+# %% ../../nbs/6_jobs/58_conclusion.ipynb #0e4f50cf
 def run_rounds(
     session: Session, search: Search, limit: float, seeds: Sequence[Workflow], required: Mapping[Workflow, int]
 ) -> None:
-    """Search, and store the front after each round."""
+    """Search, and store the front after each round that bought something."""
+    used = None
     for _ in search.rounds(limit, seeds, required):
-        session.report(search.tree.trace, list(search.front().values()))
+        if used != (used := session.ledger.used):
+            session.report(search.tree.trace, list(search.front().values()))
 
 
 FEW_ROWS = 10

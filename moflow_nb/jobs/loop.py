@@ -26,7 +26,7 @@ from ..results.front import readable
 from ..workflows.control import Lanes
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #da384435
+# %% ../../nbs/6_jobs/52_loop.ipynb #c3d2c2b9
 Entries = dict[Workflow, Entry]
 
 
@@ -83,7 +83,7 @@ class Preset(NamedTuple):
     evaluator: Callable[..., Evaluator]
     preferences: Callable[[int, np.random.Generator], Lanes] | None = None  # to draw from, in place of Dirichlet(1)
     iterations: int = 1  # a round
-    most_iterations: int = 10_000
+    large_tree: int = 10_000  # past this many workflows it grows at a third of the pace, and at thrice as many it stops
     most_entries: int | None = None  # to cut the front to
     serves_root: bool = True  # or else the best of all that the evaluator measured
 
@@ -118,7 +118,7 @@ def served(root: Decision, values: Mapping[Workflow, Lanes], preferences: Lanes)
     found += [descend(root, each).state.workflow for each in preferences[~holds.any(0)[winners]]]
     return [workflow for workflow in dict.fromkeys(found) if workflow in values]
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #d828950f
+# %% ../../nbs/6_jobs/52_loop.ipynb #6c7496a9
 class Search:
     """A tree search over workflows. `rules` replace the preset's, and `around` is a preference to stay near."""
 
@@ -134,7 +134,7 @@ class Search:
         **context: Any,
     ) -> None:
         self.preset, self.problem, self.table = preset, problem, table
-        self.values, self.stopped = dict[Workflow, Lanes](), ""
+        self.values, self.stopped, self._seeds = dict[Workflow, Lanes](), "", 0
         draw: Callable[..., Lanes] = partial(draw_preference, dimensions=len(problem.objectives), around=around)
         self.preferences = paper_preferences(len(objectives))
         if around is not None:
@@ -150,7 +150,7 @@ class Search:
         """Search from some seeds until the run has spent `limit` or the evaluator stops it, pausing after each round."""
         self.evaluator.begin(seeds, required, limit)
         waiting = [Edit("start", (each,)) for each in dict.fromkeys([*required, *seeds]) if each not in self.values]
-        self.stopped = ""
+        self.stopped, self._seeds = "", self._seeds + len(waiting)
         while not self.stopped:
             try:
                 self._grow(waiting)
@@ -166,7 +166,8 @@ class Search:
             for _ in edit.results:  # an outcome that has not been met is drawn first
                 self.tree.iterate(action=edit)
         self._bag = self.evaluator.promising(self.problem.singles)
-        for _ in range(self.preset.iterations * (len(self.values) < self.preset.most_iterations + len(self.problem.singles))):
+        size = (len(self.values) - self._seeds) / self.preset.large_tree
+        for _ in range(self.preset.iterations if size < 1 else self.preset.iterations // 3 * (size < 3)):
             if self.tree.noisy or not self.tree.exhausted:
                 self.tree.iterate()
 

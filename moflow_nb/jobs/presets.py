@@ -25,7 +25,7 @@ from .loop import Preset, Problem
 from ..models.errors import MoflowError
 from ..workflows.control import Lanes
 
-# %% ../../nbs/6_jobs/53_presets.ipynb #2391b40a
+# %% ../../nbs/6_jobs/53_presets.ipynb #2490263d
 def until_improved(node: Standing, scores: Lanes) -> bool:
     """Go wider until a child beats the node; and after that, now and then."""
     return not node.improved or node.children**2 < node.visits
@@ -55,12 +55,12 @@ def agentxray(problem: AppendedChains) -> dict[str, Any]:
 
 
 SEARCH_PRESETS = {
-    "default": Preset(Space, greedy, Racing, any_trade_off, iterations=16, most_iterations=400, most_entries=12),
+    "default": Preset(Space, greedy, Racing, any_trade_off, iterations=18, large_tree=150, most_entries=12),
     "paper": Preset(PaperSpace, moflow, FreshExamples),
     "offline": Preset(PaperSpace, moflow, Offline),
 }
 RECONSTRUCTION_PRESETS = {
-    "default": Preset(EditedChains, greedy, Racing, fidelity_first, iterations=16, most_iterations=800, most_entries=12),
+    "default": Preset(EditedChains, greedy, Racing, fidelity_first, iterations=24, large_tree=600, most_entries=12),
     "paper": Preset(AppendedChains, agentxray, Rollouts, serves_root=False),
 }
 
