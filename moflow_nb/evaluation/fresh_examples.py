@@ -14,8 +14,8 @@ import numpy as np
 
 from ..algorithms.pareto import hypervolume
 from .entries import Entry, new_entry
-from .objectives import LOG_SCALES, Objective, Tally, mean_of, ratio
 from .expenses import answers, stages_of, total_by_row
+from .objectives import LOG_SCALES, Objective, Tally, mean_of, ratio
 from .own_objectives import bound_to
 from .replies import Order, ReplyTable
 from .surrogate import Surrogate, estimated
@@ -84,7 +84,9 @@ class PlainMeans:
     def samples(self, workflows: Sequence[Workflow]) -> Lanes:
         """Bootstrap means, [workflow, draw, objective]."""
         rng = np.random.default_rng(0)
-        return np.array([rows[rng.integers(len(rows), size=(64, len(rows)))].mean(1) for rows in map(self._rows, workflows)])
+        return np.array(
+            [rows[rng.integers(len(rows), size=(64, len(rows)))].mean(1) for rows in map(self._rows, workflows)]
+        )
 
     def entries(self, workflows: Sequence[Workflow]) -> dict[Workflow, Entry]:
         entries = {}
@@ -109,7 +111,10 @@ class FreshExamples(PlainMeans):
         self._values, self._volumes = list[Lanes](), list[float]()
 
     def _trial(self, workflow: Workflow) -> Trial | None:
-        return self._run(workflow, ReplyTable(self.table.examples, self.table.ledger, self.table.grader, afresh=len(self._values) + 1))
+        return self._run(
+            workflow,
+            ReplyTable(self.table.examples, self.table.ledger, self.table.grader, afresh=len(self._values) + 1),
+        )
 
     def _run(self, workflow: Workflow, table: ReplyTable) -> Trial | None:
         """None if most of the workflow's calls fail."""
@@ -119,7 +124,9 @@ class FreshExamples(PlainMeans):
         runs = {bound_to(table, each): [table.outcome(workflow, v) for v in each.variants] for each in self.objectives}
         measures = np.column_stack([paper_measure(each, workflow, table) for each in runs])
         figures = {each.name: float(ratio(each.tally(runs[each]))) for each in runs}
-        return Trial(measures, figures, table, [row.input for row in table.examples]) if answers(table, workflow) else None
+        return (
+            Trial(measures, figures, table, [row.input for row in table.examples]) if answers(table, workflow) else None
+        )
 
     def evaluate(self, workflow: Workflow, rng: np.random.Generator) -> Lanes:
         if trial := self._trial(workflow):
@@ -163,7 +170,9 @@ class Offline(FreshExamples):
 
     def _predicted(self, workflow: Workflow, surrogate: Surrogate, estimates: dict[str, float]) -> Trial:
         expenses, stages = surrogate.expenses, surrogate.encoder.parts(workflow).stages
-        tokens = [sum(expenses.characters(p) / BYTES_PER_TOKEN + expenses.reply_tokens for p, _ in s.calls) for s in stages]
+        tokens = [
+            sum(expenses.characters(p) / BYTES_PER_TOKEN + expenses.reply_tokens for p, _ in s.calls) for s in stages
+        ]
         sizes = {"cost": tokens, "latency": [1.0] * len(stages)}
         counted = {name: 1 - expenses.expected(name, stages, sizes[name])[0] / SCALES[name] for name in SCALES}
         figures = {each.name: estimates[each.name] for each in self.objectives}

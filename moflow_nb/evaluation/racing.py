@@ -116,7 +116,9 @@ class Round:
         """How many rows each workflow should have met after this round."""
         offers, orders = [self.offer(job) for job in range(len(self.jobs))], {}
         spent, first = 0.0, None
-        for job, ratio in islice(best_offers(self.posterior, self.matrices, offers, self.offer, self.racing.ties), MOST_PURCHASES):
+        for job, ratio in islice(
+            best_offers(self.posterior, self.matrices, offers, self.offer, self.racing.ties), MOST_PURCHASES
+        ):
             first = first or ratio
             if orders and (spent + offers[job].price > self.allowance or ratio < first / 30):
                 break
@@ -124,7 +126,7 @@ class Round:
             orders[self.workflows[self.jobs[job][0]], self.jobs[job][1]] = self.planned[job]
         return orders
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #c73f8754
+# %% ../../nbs/4_evaluation/59_racing.ipynb #66c851fb
 PER_BULK, PATIENCE, SAMPLES = 0.002, 3, 200
 
 
@@ -154,14 +156,17 @@ class Racing:
         table, models, size = self.table, self.table.ledger.models, len(self.table.examples)
         self.limit, self.required, self._idle, self.refused = limit, required, 0, set()
         plainest = {each.steps[0].model: each for each in reversed(seeds) if each.most_calls == 1}
-        cheapest = sorted(reversed(plainest), key=lambda name: typical_cost(models[name], len(table.examples[0].input)))
+        length = len(table.examples[0].input)
+        cheapest = sorted(plainest, key=lambda name: (typical_cost(models[name], length), [*models].index(name)))
         opening = {} if self.workflows else {plainest[name]: FIRST_ROWS for name in cheapest[:2]}
         for wanted in (opening, dict.fromkeys(required, SERVABLE_ROWS), required):
             table.buy((Order(each, range(min(rows, size))) for each, rows in wanted.items()), limit)
         if not table.calls:
             raise MoflowError("no model answered the first examples: the budget is spent")
         if not self.workflows:  # purchases need prices, whether or not cost is an objective
-            self.surrogate = Surrogate(table, [*self.objectives, *[OBJECTIVES["cost"]][self.priced :]], *self._knowledge)
+            self.surrogate = Surrogate(
+                table, [*self.objectives, *[OBJECTIVES["cost"]][self.priced :]], *self._knowledge
+            )
         self.workflows |= dict.fromkeys([*seeds, *required])
         self._learn()
 
@@ -232,7 +237,9 @@ class Racing:
     def estimates(self) -> dict[Workflow, Lanes]:
         """Every workflow's value to the tree: nothing, until it can be served."""
         values = self._rough(measured)[0].round(4) if (measured := self.measured()) else []
-        return dict.fromkeys(self.workflows, np.full(len(self.objectives), -0.1)) | dict(zip(measured, values, strict=True))
+        return dict.fromkeys(self.workflows, np.full(len(self.objectives), -0.1)) | dict(
+            zip(measured, values, strict=True)
+        )
 
     def samples(self, workflows: Sequence[Workflow]) -> Lanes:
         """Draws from the posterior, [workflow, draw, objective]."""

@@ -72,7 +72,9 @@ class Regression:
                     for each in (self._effects**2 / self._stretch, self._determined)
                 )
                 self.variances = (squares + KIND_WEIGHT * self.prior) / (counts + KIND_WEIGHT)
-                self._stretch = np.maximum((self._effects**2 / self.variances[kinds] + TAIL) / (self._determined + TAIL), 1)
+                self._stretch = np.maximum(
+                    (self._effects**2 / self.variances[kinds] + TAIL) / (self._determined + TAIL), 1
+                )
 
     def mean(self, design: Design) -> Lanes:
         """The posterior mean of each row."""

@@ -24,7 +24,12 @@ class Rollouts(PlainMeans):
     """AgentXRay's evaluator. What it measures are the chains that the rollouts ended on."""
 
     def __init__(
-        self, table: ReplyTable, objectives: Sequence[Objective], primitives: Sequence[Step], max_length: int, **_: object
+        self,
+        table: ReplyTable,
+        objectives: Sequence[Objective],
+        primitives: Sequence[Step],
+        max_length: int,
+        **_: object,
     ) -> None:
         super().__init__(table, objectives)
         self.primitives, self.max_length, self.count = primitives, max_length, 0
@@ -43,7 +48,9 @@ class Rollouts(PlainMeans):
             if (reward := float(table.outcome(chain).lead.score[0])) > GOOD_ENOUGH:
                 break
         cost = float(table.outcome(chain).cost[0])
-        trial = Trial(np.array([[reward, merit("cost", cost)]]), {"fidelity": reward, "cost": cost}, table, [pair.input])
+        trial = Trial(
+            np.array([[reward, merit("cost", cost)]]), {"fidelity": reward, "cost": cost}, table, [pair.input]
+        )
         self.trials.setdefault(chain, []).append(trial)
         return np.array([reward])
 

@@ -70,7 +70,9 @@ class Encoder:
         self.parts, self._numbers = cache(self._parts), dict[Hashable, int]()
         self._kinds = {kind: place for place, kind in enumerate(KINDS)}
         decades = np.log10([expenses.of_call(Prompt(name)) for name in expenses.table.ledger.models])
-        self.decades = dict(zip(expenses.table.ledger.models, np.clip(decades - np.median(decades), -2, 2), strict=True))
+        self.decades = dict(
+            zip(expenses.table.ledger.models, np.clip(decades - np.median(decades), -2, 2), strict=True)
+        )
 
     def _row(self, weights: Mapping[Feature, float]) -> Row:
         numbers = [
@@ -96,7 +98,9 @@ class Encoder:
         )
         rows = {"": self._row(features(workflow, shares, self.stock_roles) | {("trend", ""): decades})}
         for name, amounts in used.items():
-            rows[name] = self._row(features(workflow, [a / sum(amounts) for a in amounts], self.stock_roles, additive=True))
+            rows[name] = self._row(
+                features(workflow, [a / sum(amounts) for a in amounts], self.stock_roles, additive=True)
+            )
         sizes = {name: [self.expenses.of_stage(name, stage) for stage in stages] for name in used}
         return Parts(stages, sizes, rows, [self._row(models), self._row(calls)], USUAL + PER_DECADE * decades + earlier)
 
@@ -142,7 +146,9 @@ class Surrogate:
         self.encoder, spreads = Encoder(self.expenses, stock_roles, earlier or {}), np.array(list(KINDS.values()))
         self.fits = {name: Regression(spreads * (LOG_SPREADS if name in LOG_SCALES else 1)) for name in self.objectives}
         self._noise = {name: dict[Workflow | None, float]({None: 0.5}) for name in self.objectives}
-        self._guess = cache(lambda name, each: self.expenses.expected(name, (p := self.encoder.parts(each)).stages, p.sizes[name]))
+        self._guess = cache(
+            lambda name, each: self.expenses.expected(name, (p := self.encoder.parts(each)).stages, p.sizes[name])
+        )
 
     def _prior(self, name: str, workflows: Sequence[Workflow]) -> tuple[Design, Lanes, Lanes]:
         """An objective's design, its prior means, and any variance that the regression does not cover."""
@@ -166,7 +172,9 @@ class Surrogate:
         for name in sorted(self.fits, key=lambda name: name != "accuracy"):
             known = self.measurements.samples[name]
             if measured := sorted(filter(known.__contains__, workflows), key=lambda each: -known[each].rows):
-                means, noise, of_row = observed(name, [known[each] for each in measured], self.encoder.overlaps(measured))
+                means, noise, of_row = observed(
+                    name, [known[each] for each in measured], self.encoder.overlaps(measured)
+                )
                 design, expected, _ = self._prior(name, measured)
                 self.fits[name].fit(design, means - (0 if name in LOG_SCALES else expected), noise, passes=3)
                 self._noise[name] = {None: np.median(of_row), **dict(zip(measured, of_row, strict=True))}
@@ -198,7 +206,9 @@ class Surrogate:
 
     def bill_factors(self, workflows: Sequence[Workflow]) -> Lanes:
         """How many times its guess each workflow is expected to cost."""
-        return np.asarray(np.exp(self.fits["cost"].mean(design_of([self.encoder.parts(w).rows["cost"] for w in workflows]))))
+        return np.asarray(
+            np.exp(self.fits["cost"].mean(design_of([self.encoder.parts(w).rows["cost"] for w in workflows])))
+        )
 
 # %% ../../nbs/4_evaluation/57_surrogate.ipynb #77b648e5
 def estimated(surrogate: Surrogate, workflows: Sequence[Workflow], names: Sequence[str]) -> dict[Workflow, Entry]:
@@ -217,6 +227,8 @@ def abilities(surrogate: Surrogate, workflows: Sequence[Workflow]) -> dict[str, 
     if not (singles := [each for each in workflows if each.most_calls == 1 and "accuracy" in surrogate.fits]):
         return {}
     models = [single.steps[0].model for single in singles]
-    beyond = surrogate.fitted("accuracy", singles)[0] - [PER_DECADE * surrogate.encoder.decades[name] for name in models]
+    beyond = surrogate.fitted("accuracy", singles)[0] - [
+        PER_DECADE * surrogate.encoder.decades[name] for name in models
+    ]
     best = {model: value for value, model in sorted(zip(beyond.tolist(), models, strict=True))}
     return {model: round(value - float(np.mean(list(best.values()))), 4) for model, value in best.items()}

@@ -69,7 +69,9 @@ class Brief:
 
     def space_for(self, objectives: list[Objective]) -> Space:
         example = max(self.searched, key=lambda example: (bool(example.paraphrases), bool(example.visible_tests)))
-        space: Space = self.preset.problem(self.models, self.roles, objectives, evened(example), self.instruction, self.operators)
+        space: Space = self.preset.problem(
+            self.models, self.roles, objectives, evened(example), self.instruction, self.operators
+        )
         return space
 
     def measured(self, note: Callable[[str], None], skip: str = "") -> list[Objective]:

@@ -43,7 +43,11 @@ class EditedChains(Drafts):
         self.primitives, self.max_length = primitives, max_length
         self.bounds = (np.zeros(len(self.objectives)), np.array([1, MOST_MERIT])[: len(self.objectives)])
         self.singles = [Workflow((step,)) for step in primitives]
-        self.context = {"stock_roles": {step.role for step in primitives}, "primitives": primitives, "max_length": max_length}
+        self.context = {
+            "stock_roles": {step.role for step in primitives},
+            "primitives": primitives,
+            "max_length": max_length,
+        }
 
     def seeds(self, own: Sequence[Workflow], limit: float) -> list[Workflow]:
         return self.singles
@@ -53,7 +57,9 @@ class EditedChains(Drafts):
             return []
         steps, room = draft.workflow.steps, len(draft.workflow.steps) < self.max_length
         found = {"simplify": simplified(steps, self.primitives), "move": reordered(steps), "put in": [], "replace": []}
-        for place, number in chooser.rng.integers([len(steps) + room * (len(steps) + 1), len(self.primitives)], size=(DRAWN, 2)):
+        for place, number in chooser.rng.integers(
+            [len(steps) + room * (len(steps) + 1), len(self.primitives)], size=(DRAWN, 2)
+        ):
             at, name = (place, "replace") if place < len(steps) else (place - len(steps), "put in")
             found[name].append((*steps[:at], self.primitives[number], *steps[at + (name == "replace") :]))
         return [Edit(name, (Workflow(each),)) for name, chains in found.items() for each in chains]
@@ -72,4 +78,6 @@ class AppendedChains(EditedChains):
 
     def actions(self, state: Draft) -> list[Edit]:
         steps = state.workflow.steps if state.workflow else ()
-        return [Edit(f"+ {step}", (Workflow((*steps, step)),)) for step in self.primitives if len(steps) < self.max_length]
+        return [
+            Edit(f"+ {step}", (Workflow((*steps, step)),)) for step in self.primitives if len(steps) < self.max_length
+        ]

@@ -45,7 +45,9 @@ def conclude(
     check_held_out(held_out, checked, objectives, min(ledger.budget, ledger.used + usd), ledger.budget)
 
     measured = evaluator.entries(evaluator.measured()) | checked
-    kept = [each for each, entry in measured.items() if each in checked or (each.most_calls == 1 and entry["examples"] > 3)]
+    kept = [
+        each for each, entry in measured.items() if each in checked or (each.most_calls == 1 and entry["examples"] > 3)
+    ]
     ledger.store.put("tried", list(measured.values()))
     ledger.store.put("usage", [usage_of(each, measured[each], evaluator.table_of(each), held_out) for each in kept])
     details["coverage"] = coverage(front, dict(zip(measured, evaluator.samples(list(measured)), strict=True)))
@@ -54,9 +56,13 @@ def conclude(
     used = {step.model for workflow in measured for step in workflow.steps} | {
         call.request.model for call in search.table.calls
     }
-    if untried := [model for model in dict.fromkeys(each.steps[0].model for each in search.problem.singles) if model not in used]:
+    if untried := [
+        model for model in dict.fromkeys(each.steps[0].model for each in search.problem.singles) if model not in used
+    ]:
         session.note(f"Not tried, as the budget went to other models: {', '.join(untried)}.")
     counts = [entry["held_out_examples"].get(objectives[0].name, 0) for entry in front.values()]
     if few := [str(place) for place, rows in enumerate(counts, 1) if rows < min(FEW_ROWS, len(held_out.examples))]:
-        session.note(f"Entries checked on under {FEW_ROWS} held-out examples: {', '.join(few)}. Raise the budget to go on.")
+        session.note(
+            f"Entries checked on under {FEW_ROWS} held-out examples: {', '.join(few)}. Raise the budget to go on."
+        )
     return front, {workflow: checked[workflow] for workflow in beside}

@@ -55,7 +55,10 @@ class StepFinding(TypedDict):
 def step_findings(evaluator: Evaluator, chain: Workflow, primitives: Sequence[Step]) -> list[StepFinding]:
     """A finding for each step, from the evaluator's posterior."""
     findings, measured = [], evaluator.measured()
-    fidelities, entries = dict(zip(measured, evaluator.samples(measured)[..., 0], strict=True)), evaluator.entries(measured)
+    fidelities, entries = (
+        dict(zip(measured, evaluator.samples(measured)[..., 0], strict=True)),
+        evaluator.entries(measured),
+    )
     gaps = {other: np.quantile(fidelities[chain] - draws, [0.025, 0.5, 0.975]) for other, draws in fidelities.items()}
     rows = {other: min(entry["examples"], entries[chain]["examples"]) for other, entry in entries.items()}
     for at, own in enumerate(chain.steps):

@@ -173,9 +173,13 @@ class Search:
 
     def _revise(self) -> None:
         estimates = self.evaluator.estimates()
-        if changed := {each for each, value in estimates.items() if each not in self.values or (value != self.values[each]).any()}:
+        if changed := {
+            each for each, value in estimates.items() if each not in self.values or (value != self.values[each]).any()
+        }:
             self.values |= estimates
-            self.tree.revise({draft: estimates[draft.workflow] for draft in self.tree.states if draft.workflow in changed})
+            self.tree.revise(
+                {draft: estimates[draft.workflow] for draft in self.tree.states if draft.workflow in changed}
+            )
 
     def _propose(self, draft: Draft, tried: Sequence[Edit], preference: Lanes, rng: np.random.Generator) -> Edit | None:
         chooser = Chooser(lambda: self._bag[rng.integers(len(self._bag))].steps[0], rng)

@@ -59,7 +59,9 @@ def can_follow(step: Step, model: Model, task: str) -> bool:
 def least_spending(steps: Sequence[Step], pairs: Sequence[Example], models: Mapping[str, Model], rollout: int) -> float:
     """The most that it can cost to run the two cheapest models on the first pairs; or one rollout of that many steps."""
     ledger, plain = Ledger(models), {step.model: prompt_of(step) for step in reversed(steps)}
-    worst = sorted(max(ledger.worst_case(each.request(pair.input)) for pair in pairs[:FIRST_ROWS]) for each in plain.values())
+    worst = sorted(
+        max(ledger.worst_case(each.request(pair.input)) for pair in pairs[:FIRST_ROWS]) for each in plain.values()
+    )
     return 2 * rollout * worst[-1] or FIRST_ROWS * sum(worst[:2])
 
 
@@ -151,7 +153,10 @@ def reconstruct(
     chosen, rng = preset_named(preset, RECONSTRUCTION_PRESETS), np.random.default_rng(whole_number("the seed", seed))
     if not isinstance(max_length, int | np.integer) or not 1 <= max_length <= 20:
         raise MoflowError(f"the maximum length must be a whole number from 1 to 20, not {max_length!r}")
-    rows, rules = [Example(pair.input, pair.target) for pair in read_pairs(pairs)], given_rules(backup, selection, colouring)
+    rows, rules = (
+        [Example(pair.input, pair.target) for pair in read_pairs(pairs)],
+        given_rules(backup, selection, colouring),
+    )
     parts = [part[:MOST_PAIRS] for part in split(rows, holdout, rng)]
     setup, roles, compare = Setup(models, budget, **options), read_library(primitives), resolve_similarity(similarity)
     steps = primitives_of(roles, setup.models, task := parts[0][0].input)

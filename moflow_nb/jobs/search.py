@@ -63,7 +63,10 @@ class Forecast:
 
 def forecast(brief: Brief, budget: float) -> Forecast:
     """The least budget pays for the two cheapest workflows on a preset's first rows."""
-    space, names = brief.space_for(brief.measured(lambda _: None, skip="robustness")), [o.name for o in brief.objectives]
+    space, names = (
+        brief.space_for(brief.measured(lambda _: None, skip="robustness")),
+        [o.name for o in brief.objectives],
+    )
     if silent := sorted(set(brief.models) - {single.steps[0].model for single in space.singles}):
         raise MoflowError(f"the recorded replies of {silent[0]} do not cover these examples, instruction and roles")
     length = float(np.mean([len(example.input) for example in brief.searched])) + len(brief.instruction)
@@ -74,7 +77,9 @@ def forecast(brief: Brief, budget: float) -> Forecast:
     requests = (last_stage(each).calls[0][0].request(row.input) for each in cheapest for row in brief.searched[:rows])
     share = 1 - HELD_OUT_SHARE * bool(brief.held) - REWORDING_SHARE * ("robustness" in names)
     least = calls_each * sum(map(ledger.worst_case, requests)) / share
-    return Forecast(budget, least, len(brief.searched), len(brief.held), {name: round(usd, 11) for name, usd in costs.items()})
+    return Forecast(
+        budget, least, len(brief.searched), len(brief.held), {name: round(usd, 11) for name, usd in costs.items()}
+    )
 
 # %% ../../nbs/6_jobs/60_search.ipynb #9beff4cd
 INCLUDED_ROWS, ASKS, BASELINES = 8, 6, 4
@@ -104,7 +109,9 @@ class SearchJob:
         objectives = brief.measured(session.note)
         table, held_out = (ReplyTable(list(map(evened, part)), ledger, grader) for part in (brief.searched, brief.held))
         space = brief.space_for(objectives)
-        space.proposer = proposer = Proposer(space, ledger, [row.input for row in brief.searched[:2]], *self._advisers())
+        space.proposer = proposer = Proposer(
+            space, ledger, [row.input for row in brief.searched[:2]], *self._advisers()
+        )
 
         resumed = front_before(ledger.store, session.summary["fingerprint"], brief.searched)
         known = usable(resumed + self.earlier.workflows, space, [*brief.searched, *brief.held])
@@ -112,7 +119,9 @@ class SearchJob:
             recall(each, known if resumed else [], objectives)
         around = {name: weight for name, weight in (self.around or {}).items() if name in space.objectives}
         aim = read_around(around or None, space.objectives)
-        search = Search(brief.preset, space, table, objectives, self.rng, self.rules, aim, earlier=self.earlier.abilities)
+        search = Search(
+            brief.preset, space, table, objectives, self.rng, self.rules, aim, earlier=self.earlier.abilities
+        )
         seeds = [*space.seeds(self.included, limit), *known]
         run_rounds(session, search, limit, seeds, dict.fromkeys(self.included, INCLUDED_ROWS))
 
@@ -140,7 +149,9 @@ class SearchJob:
         if proposer.asked and not proposer.edits:
             session.note("No model proposed a usable edit, so the search used the built-in ones.")
         if stale := self.brief.stale:
-            session.note(f"{stale} rows were searched on and not held out, because an earlier run had searched on them.")
+            session.note(
+                f"{stale} rows were searched on and not held out, because an earlier run had searched on them."
+            )
 
 # %% ../../nbs/6_jobs/60_search.ipynb #031dbd65
 def search(
@@ -178,10 +189,16 @@ def search(
         raise MoflowError("`operators` should be a list of functions, such as [*OPERATORS, mine]")
     wanted, rules = read_objectives(objectives), given_rules(backup, selection, colouring)
     read_around(around, [objective.name for objective in wanted])
-    task, setup, earlier = read_task(examples, seed=seed), Setup(models, budget, **options), read_earlier(start_from or [])
+    task, setup, earlier = (
+        read_task(examples, seed=seed),
+        Setup(models, budget, **options),
+        read_earlier(start_from or []),
+    )
     grader, instruction = grader or task.grader, task.instruction if instruction is None else instruction
     rows = split_rows(task.examples, holdout, earlier, rng)
-    brief = Brief(chosen, dict(setup.models), *rows, instruction, read_roles(roles), operators, wanted, bool(objectives))
+    brief = Brief(
+        chosen, dict(setup.models), *rows, instruction, read_roles(roles), operators, wanted, bool(objectives)
+    )
     brief.show_worked(worked, by_default=roles is None and holdout > 0, code=grader == "tests")
     included = read_included(include, brief.models)
     add_helpers(setup, grader, proposer)
@@ -193,6 +210,12 @@ def search(
     setup.require(outlook.least_budget)
     details = {"preset": preset, "task": task.name, "seed": int(seed)}
     job = SearchJob(brief, grader, proposer, included, earlier, around, rules, rng, details)
-    asked = {"rows": [brief.searched, brief.held], "objectives": [each.score or each.name for each in wanted], "grader": grader}
+    asked = {
+        "rows": [brief.searched, brief.held],
+        "objectives": [each.score or each.name for each in wanted],
+        "grader": grader,
+    }
     more = [operators if operators is not OPERATORS else [], included, seed, preset, proposer, earlier, around]
-    return carry_out("search", job, setup, asked | rules | {"instruction": instruction, "roles": brief.roles, "more": more})
+    return carry_out(
+        "search", job, setup, asked | rules | {"instruction": instruction, "roles": brief.roles, "more": more}
+    )

@@ -61,7 +61,9 @@ class Estimates:
     def __init__(self, entries: Sequence[Entry], name: str) -> None:
         self.values = np.array([entry["objectives"][name] for entry in entries], dtype=float)
         self._centres = stabilised(name, self.values)
-        self._errors = np.array([standard_error(each, name) * (1 if "errors" in each else WIDENING) for each in entries])
+        self._errors = np.array(
+            [standard_error(each, name) * (1 if "errors" in each else WIDENING) for each in entries]
+        )
 
     def margins(self, limit: Limit) -> Lanes:
         """By how many standard errors each clears a limit. One that equals it but for rounding is just above 0."""
