@@ -42,7 +42,7 @@ def paper_measure(objective: Objective, workflow: Workflow, table: ReplyTable) -
         return 1 - total_by_row(stages, [1.0] * len(stages), runs[0]) / SCALES["latency"]
     return (steadiness if len(runs) > 1 else objective.tally)(runs)[0]
 
-# %% ../../nbs/4_evaluation/60_fresh_examples.ipynb #ace38356
+# %% ../../nbs/4_evaluation/60_fresh_examples.ipynb #b21171da
 class OutOfMoney(Exception):
     """The budget ended in the middle of a trial."""
 
@@ -92,7 +92,7 @@ class PlainMeans:
         entries = {}
         for workflow in workflows:
             trials, rows = self.trials[workflow], self._rows(workflow)
-            figures = {name: np.mean([trial.figures[name] for trial in trials]) for name in trials[0].figures}
+            figures = {name: float(np.mean([each.figures[name] for each in trials])) for name in trials[0].figures}
             entries[workflow] = new_entry(workflow, figures, len({text for trial in trials for text in trial.inputs}))
             entries[workflow]["utilities"] = dict(zip(figures, rows.mean(0).tolist(), strict=True))
         return entries

@@ -28,7 +28,7 @@ def ladder(size: int) -> list[int]:
     rungs = {0, 1, 2, *(base << doublings for base in (4, 6) for doublings in range(size.bit_length()))}
     return [*sorted(rung for rung in rungs if rung < size), size]
 
-# %% ../../nbs/4_evaluation/54_measurements.ipynb #b39cb8e4
+# %% ../../nbs/4_evaluation/54_measurements.ipynb #638387dd
 class Sample(NamedTuple):
     """A workflow's values on the first rows; for cost and latency, on the scale of the log of bill over guess."""
 
@@ -47,7 +47,7 @@ def linearised(tally: Tally, logarithmic: bool) -> Sample:
     value = float(above.mean()) / weight
     residuals = (above - value * below) / (weight * value if logarithmic else weight)
     mean, weight = (np.log(value), 1.0) if logarithmic else (value, weight)
-    return Sample(residuals, len(above), mean, residuals @ residuals / len(above), weight, not (above % 1).any())
+    return Sample(residuals, len(above), mean, float(np.mean(residuals**2)), weight, not (above % 1).any())
 
 # %% ../../nbs/4_evaluation/54_measurements.ipynb #aad2901d
 class Measurements:

@@ -6,7 +6,7 @@
 __all__ = ['MOST_ROWS', 'REWORDED_ROWS', 'REWORDING_SHARE', 'LACKING', 'measurable', 'Brief', 'add_helpers', 'split_rows',
            'read_included', 'read_around']
 
-# %% ../../nbs/6_jobs/59_brief.ipynb #04655fbb
+# %% ../../nbs/6_jobs/59_brief.ipynb #02357fb2
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -20,7 +20,7 @@ from ..evaluation.expenses import typical_cost
 from ..evaluation.objectives import OBJECTIVES, Objective
 from ..evaluation.paraphrases import evened, with_paraphrases
 from .earlier_runs import Earlier, checksum
-from .edits import Operator, Space
+from .edits import Operator, PaperSpace, RacedSpace, Space
 from .loop import Preset
 from .runs import Setup
 from ..models.calls import Model
@@ -51,7 +51,7 @@ def measurable(objective: Objective, space_for: Callable[[list[Objective]], Spac
         return False
     return {single.steps[0].model for single in space_for([objective]).singles} == set(space.models)
 
-# %% ../../nbs/6_jobs/59_brief.ipynb #d3405e9b
+# %% ../../nbs/6_jobs/59_brief.ipynb #9bcfbd72
 @dataclass
 class Brief:
     """A search's rows, and what it may build and measure."""
@@ -67,9 +67,9 @@ class Brief:
     objectives: list[Objective]
     named: bool  # whether the objectives were asked for
 
-    def space_for(self, objectives: list[Objective]) -> Space:
+    def space_for(self, objectives: list[Objective]) -> RacedSpace | PaperSpace:
         example = max(self.searched, key=lambda example: (bool(example.paraphrases), bool(example.visible_tests)))
-        space: Space = self.preset.problem(
+        space: RacedSpace | PaperSpace = self.preset.problem(
             self.models, self.roles, objectives, evened(example), self.instruction, self.operators
         )
         return space
@@ -105,7 +105,7 @@ class Brief:
             new = dict(zip(some, with_paraphrases(some, ledger, cheapest, limit), strict=True))
             self.searched, self.held = ([new.get(example, example) for example in part] for part in parts)
 
-# %% ../../nbs/6_jobs/59_brief.ipynb #6bed9137
+# %% ../../nbs/6_jobs/59_brief.ipynb #6423f29b
 def add_helpers(setup: Setup, grader: Any, proposer: Any = None, at_hand: Mapping[str, Any] | None = None) -> None:
     """Add the models of a `judge:MODEL` grader and of a named proposer to a job's models."""
     judge = grader.removeprefix("judge:") if isinstance(grader, str) and grader.startswith("judge:") else None
@@ -139,6 +139,6 @@ def read_around(around: Any, names: Sequence[str]) -> Lanes | None:
     if around is None:
         return None
     weights = list(around.values()) if isinstance(around, Mapping) and around.keys() <= set(names) else []
-    if not (any(weights) and all(isinstance(w, Real) and 0 <= w < np.inf for w in weights)):
+    if not (any(weights) and all(isinstance(w, Real) and 0 <= float(w) < np.inf for w in weights)):
         raise MoflowError(f"`around` should map some of {', '.join(names)} to weights, not {around!r:.80}")
     return as_preference([around.get(name, 0) for name in names], len(names))

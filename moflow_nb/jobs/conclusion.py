@@ -5,20 +5,20 @@
 # %% auto #0
 __all__ = ['FEW_ROWS', 'run_rounds', 'conclude']
 
-# %% ../../nbs/6_jobs/58_conclusion.ipynb #0e713dc7
+# %% ../../nbs/6_jobs/58_conclusion.ipynb #5b202864
 from collections.abc import Mapping, Sequence
 
 from ..evaluation.held_out import check_held_out
 from ..evaluation.objectives import Objective
 from ..evaluation.replies import ReplyTable
-from .loop import Entries, Search
+from .loop import Entries, Search, front_of
 from .runs import Session
 from ..models.errors import MoflowError
 from ..results.coverage import coverage
 from ..results.new_prices import usage_of
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/6_jobs/58_conclusion.ipynb #0e4f50cf
+# %% ../../nbs/6_jobs/58_conclusion.ipynb #87cce5c9
 def run_rounds(
     session: Session, search: Search, limit: float, seeds: Sequence[Workflow], required: Mapping[Workflow, int]
 ) -> None:
@@ -26,7 +26,7 @@ def run_rounds(
     used = None
     for _ in search.rounds(limit, seeds, required):
         if used != (used := session.ledger.used):
-            session.report(search.tree.trace, list(search.front().values()))
+            session.report(search.tree.trace, list(front_of(search).values()))
 
 
 FEW_ROWS = 10
@@ -37,7 +37,7 @@ def conclude(
 ) -> tuple[Entries, Entries]:
     """The front and its baselines, checked for about this much money."""
     ledger, evaluator, details = session.ledger, search.evaluator, session.summary["details"]
-    if not (front := search.front()):
+    if not (front := front_of(search)):
         tried = (call.reply.failure for call in search.table.calls if call.reply.failure)
         cause = next(tried, f"${ledger.spent:g} of ${ledger.budget:g} is spent. Raise the budget")
         raise MoflowError(f"no workflow was measured: {cause}")

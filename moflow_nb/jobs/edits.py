@@ -6,7 +6,7 @@
 __all__ = ['BUILT_IN', 'ANSWER_LINE', 'WORDINGS', 'PREPARING', 'Roles', 'Steps', 'Operator', 'RECIPES', 'review', 'OPERATORS',
            'PROPOSALS', 'in_role', 'prepares', 'read_roles', 'Chooser', 'swap', 'resample', 'add_voters', 'escalate',
            'with_second_opinion', 'escalate_on_tests', 'loop', 'drop', 'Recipe', 'traits', 'applies', 'merged',
-           'idle_part', 'Draft', 'Edit', 'Drafts', 'name_of', 'with_models', 'Space', 'PaperSpace']
+           'idle_part', 'Draft', 'Edit', 'Drafts', 'name_of', 'with_models', 'Space', 'RacedSpace', 'PaperSpace']
 
 # %% ../../nbs/6_jobs/50_edits.ipynb #2a387bcf
 import re
@@ -268,7 +268,7 @@ def with_models(workflow: Workflow, models: Iterable[str]) -> Workflow:
     steps = zip(workflow.steps, models, strict=False)
     return replace(workflow, steps=tuple(replace(step, model=model) for step, model in steps))
 
-# %% ../../nbs/6_jobs/50_edits.ipynb #3b672c25
+# %% ../../nbs/6_jobs/50_edits.ipynb #3a9c3162
 class Space(Drafts):
     """The workflows that these models, roles and operators can make, as a MOMDP."""
 
@@ -288,7 +288,6 @@ class Space(Drafts):
         self.bounds = (np.zeros(len(objectives)), np.full(len(objectives), MOST_MERIT))
         self.proposer: Callable[[Sequence[Workflow], float], Sequence[Edit]] = lambda best, limit: ()
         self.context: dict[str, Any] = {"stock_roles": {wording for each in WORDINGS.values() for wording in each}}
-        self._own_shapes: set[Workflow] = set()
         self._variants = {variant for objective in objectives for variant in objective.variants}
         self._accepts, self._built = cache(self._model_accepts), cache(self._build)
         singles = (Workflow((replace(role, model=model),), instruction) for model in models for role in roles)
@@ -332,6 +331,10 @@ class Space(Drafts):
                 edited = steps != draft.workflow.steps and self.built(steps, draft.workflow.instruction)
                 if edited and edited != draft.workflow:
                     yield Edit(name_of(operator).replace("_", " "), (edited,))
+
+# %% ../../nbs/6_jobs/50_edits.ipynb #e9944419
+class RacedSpace(Space):
+    """The default search's decision process."""
 
     def reassigned(self, workflow: Workflow) -> list[Workflow]:
         """A workflow with another model in one of its steps, or one model in all."""

@@ -6,7 +6,7 @@
 __all__ = ['SEARCH_PRESETS', 'RECONSTRUCTION_PRESETS', 'until_improved', 'any_trade_off', 'fidelity_first', 'greedy', 'moflow',
            'agentxray', 'preset_named']
 
-# %% ../../nbs/6_jobs/53_presets.ipynb #52f83e7a
+# %% ../../nbs/6_jobs/53_presets.ipynb #e0297787
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -20,12 +20,12 @@ from ..evaluation.fresh_examples import FreshExamples, Offline
 from ..evaluation.racing import Racing
 from ..evaluation.rollouts import Rollouts
 from .chains import AppendedChains, EditedChains
-from .edits import PaperSpace, Space
+from .edits import PaperSpace, RacedSpace
 from .loop import Preset, Problem
 from ..models.errors import MoflowError
 from ..workflows.control import Lanes
 
-# %% ../../nbs/6_jobs/53_presets.ipynb #2490263d
+# %% ../../nbs/6_jobs/53_presets.ipynb #a02248c4
 def until_improved(node: Standing, scores: Lanes) -> bool:
     """Go wider until a child beats the node; and after that, now and then."""
     return not node.improved or node.children**2 < node.visits
@@ -55,7 +55,7 @@ def agentxray(problem: AppendedChains) -> dict[str, Any]:
 
 
 SEARCH_PRESETS = {
-    "default": Preset(Space, greedy, Racing, any_trade_off, iterations=18, large_tree=150, most_entries=12),
+    "default": Preset(RacedSpace, greedy, Racing, any_trade_off, iterations=18, large_tree=150, most_entries=12),
     "paper": Preset(PaperSpace, moflow, FreshExamples),
     "offline": Preset(PaperSpace, moflow, Offline),
 }

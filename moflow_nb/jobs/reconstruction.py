@@ -6,7 +6,7 @@
 __all__ = ['MOST_PAIRS', 'EXAMINING_SHARE', 'pair_table', 'can_follow', 'least_spending', 'stored_pairs', 'ReconstructionJob',
            'reconstruct']
 
-# %% ../../nbs/6_jobs/78_reconstruction.ipynb #a17de7f4
+# %% ../../nbs/6_jobs/78_reconstruction.ipynb #3872d102
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ from .conclusion import conclude, run_rounds
 from .earlier_runs import front_before, recall
 from .edits import Roles
 from .findings import Measure, ceiling, floor, notes_on, outputs_of, rivals_of, step_findings
-from .loop import Preset, Search, given_rules
+from .loop import Preset, Search, best_singles, front_of, given_rules
 from .presets import RECONSTRUCTION_PRESETS, preset_named
 from .primitives import PROPOSING_SHARE, primitives_of, propose_roles, read_library
 from .runs import HELD_OUT_SHARE, Found, RunOptions, Session, Setup, carry_out, whole_number
@@ -38,7 +38,7 @@ from ..workflows.examples import Example, read_pairs, split
 from ..workflows.prompts import prompt_of
 from ..workflows.workflow import Step, Workflow, from_plain, to_plain
 
-# %% ../../nbs/6_jobs/78_reconstruction.ipynb #f2d0ccf7
+# %% ../../nbs/6_jobs/78_reconstruction.ipynb #0b8a1974
 MOST_PAIRS = 300  # to search on, and to hold out
 EXAMINING_SHARE = 0.2  # of the search's money
 
@@ -57,7 +57,7 @@ def can_follow(step: Step, model: Model, task: str) -> bool:
 
 
 def least_spending(steps: Sequence[Step], pairs: Sequence[Example], models: Mapping[str, Model], rollout: int) -> float:
-    """The most that it can cost to run the two cheapest models on the first pairs; or one rollout of that many steps."""
+    """The most that it can cost to run the two cheapest models on the first pairs; or one rollout of that length."""
     ledger, plain = Ledger(models), {step.model: prompt_of(step) for step in reversed(steps)}
     worst = sorted(
         max(ledger.worst_case(each.request(pair.input)) for pair in pairs[:FIRST_ROWS]) for each in plain.values()
@@ -77,7 +77,7 @@ def stored_pairs(
         rows.append({"input": pair.input, "output": pair.target, "held_out": pair.input in held_out, "ours": ours})
     return rows
 
-# %% ../../nbs/6_jobs/78_reconstruction.ipynb #3c33b0d7
+# %% ../../nbs/6_jobs/78_reconstruction.ipynb #7ace12e4
 @dataclass
 class ReconstructionJob:
     """A reconstruction, ready to run in a session."""
@@ -109,10 +109,10 @@ class ReconstructionJob:
         search = Search(self.preset, problem, table, objectives, self.rng, self.rules)
         seeds = [*problem.seeds([], start), *known * races]
         run_rounds(session, search, start + (1 - EXAMINING_SHARE * races) * usd, seeds, {})
-        for best in list(search.front())[:races]:
+        for best in list(front_of(search))[:races]:
             run_rounds(session, search, start + usd, [], rivals_of(best, primitives))
 
-        single = dict(list(search.best_singles(2).items())[:1])
+        single = dict(list(best_singles(search, 2).items())[:1])
         front, baselines = conclude(session, search, held_out, objectives, single, HELD_OUT_SHARE * money)
         best, entry = next(iter(front.items()))
         source, key = (held_out, "held_out") if entry["held_out"] else (search.evaluator.table_of(best), "objectives")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['INCLUDED_ROWS', 'ASKS', 'BASELINES', 'Forecast', 'forecast', 'SearchJob', 'search']
 
-# %% ../../nbs/6_jobs/60_search.ipynb #3943ac49
+# %% ../../nbs/6_jobs/60_search.ipynb #7a562f4e
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +27,7 @@ from .brief import REWORDING_SHARE, Brief, add_helpers, read_around, read_includ
 from .conclusion import conclude, run_rounds
 from .earlier_runs import Earlier, front_before, read_earlier, recall, usable
 from .edits import OPERATORS, Operator, Roles, read_roles
-from .loop import Search, given_rules
+from .loop import Search, best_singles, given_rules
 from .presets import SEARCH_PRESETS, preset_named
 from .proposer import Proposer
 from .runs import HELD_OUT_SHARE, Found, RunOptions, Session, Setup, carry_out, whole_number
@@ -81,7 +81,7 @@ def forecast(brief: Brief, budget: float) -> Forecast:
         budget, least, len(brief.searched), len(brief.held), {name: round(usd, 11) for name, usd in costs.items()}
     )
 
-# %% ../../nbs/6_jobs/60_search.ipynb #9beff4cd
+# %% ../../nbs/6_jobs/60_search.ipynb #a44364ee
 INCLUDED_ROWS, ASKS, BASELINES = 8, 6, 4
 
 
@@ -126,7 +126,7 @@ class SearchJob:
         run_rounds(session, search, limit, seeds, dict.fromkeys(self.included, INCLUDED_ROWS))
 
         ceiling, own = ledger.budget, [each for each in self.included if each in search.evaluator.measured()]
-        beside = search.best_singles(BASELINES) | search.evaluator.entries(own)
+        beside = best_singles(search, BASELINES) | search.evaluator.entries(own)
         front, baselines = conclude(session, search, held_out, objectives, beside, HELD_OUT_SHARE * money)
         self._remark(session, search, proposer)
         if all(map(is_one_call, front.values())):
