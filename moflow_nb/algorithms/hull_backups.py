@@ -82,7 +82,7 @@ def expected(
     shares = [children[i].probability * children[i].points for i in summing_order(children)]
     return reduce(lambda total, share: thin(add_outcome(total, share, prune), cap), shares)
 
-# %% ../../nbs/1_algorithms/13_hull_backups.ipynb #365a019e
+# %% ../../nbs/1_algorithms/13_hull_backups.ipynb #a33f05dd
 BACKUPS: dict[str, Backup] = {"scalar": scalar, "expected": expected, "optimistic": optimistic}
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
@@ -114,7 +114,7 @@ def rule_name(rule: Callable[..., Any]) -> str:
 
 def reads_only_sets(backup: Backup) -> bool:
     """Whether a rule ignores visits and the preference, and so need not be redone while no set changes."""
-    return (backup.func if isinstance(backup, partial) else backup) in (expected, optimistic)
+    return getattr(backup, "func", backup) in (expected, optimistic)
 
 # %% ../../nbs/1_algorithms/13_hull_backups.ipynb #3c617baf
 def checked_backup(backup: Backup, node: Node, children: Sequence[Child], preference: Vector) -> Points:

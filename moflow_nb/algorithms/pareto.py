@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Vector', 'Points', 'Prune', 'ROUNDING', 'as_points', 'undominated', 'pareto_set', 'with_point', 'unit_scaled',
            'convex_coverage_set', 'hypervolume', 'thin', 'minkowski_sum', 'draw_preference', 'as_preference',
-           'paper_preferences']
+           'best_value', 'same_set', 'tied_for_best', 'paper_preferences']
 
-# %% ../../nbs/1_algorithms/10_pareto.ipynb #929028c4
+# %% ../../nbs/1_algorithms/10_pareto.ipynb #daef699d
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -106,7 +106,7 @@ def minkowski_sum(first: Points, second: Points) -> Points:
     """Every sum of a point of the first set and a point of the second."""
     return (first[:, None] + second).reshape(-1, first.shape[1])
 
-# %% ../../nbs/1_algorithms/10_pareto.ipynb #3393c147
+# %% ../../nbs/1_algorithms/10_pareto.ipynb #12298c66
 def draw_preference(rng: np.random.Generator, dimensions: int, around: ArrayLike | None = None) -> Vector:
     """Random weights that sum to 1: any with equal chance, or ones near `around`."""
     if around is None:
@@ -121,6 +121,27 @@ def as_preference(weights: ArrayLike, dimensions: int) -> Vector:
     if vector.shape != (dimensions,) or vector.min() < 0 or not 0 < vector.sum() < np.inf:
         raise ValueError(f"a preference is {dimensions} finite weights, none negative and not all 0; got {weights!s}")
     return np.asarray(vector / vector.sum())
+
+
+def best_value(points: Points, preference: Vector) -> float:
+    """The best weighted sum in a set."""
+    values = points.dot(preference)
+    return float(values.item(values.argmax()))
+
+
+def same_set(first: Points, second: Points) -> bool:
+    """Whether two sets hold the same points, but for rounding."""
+    if first.shape == second.shape and np.allclose(first, second):
+        return True
+    near = np.asarray(np.isclose(first[:, None], second).all(axis=2))
+    return bool(near.any(axis=0).all() and near.any(axis=1).all())
+
+
+def tied_for_best(scores: Sequence[float]) -> list[int]:
+    """The places of the scores that equal the highest but for rounding."""
+    best = max(scores)
+    least = best - ROUNDING * max(abs(best), 1)
+    return [place for place, score in enumerate(scores) if score >= least]
 
 
 def paper_preferences(dimensions: int) -> Points:

@@ -66,7 +66,7 @@ def test_a_trace_survives_json_and_replays_every_moment(backup, selection):
     trace = Trace.from_json(json.loads(json.dumps(tree.trace.to_json(), allow_nan=False)))
     assert trace.to_json() == tree.trace.to_json()
     for at, moment in enumerate(moments, 1):
-        assert trace.frame(at).size == len(moment)
+        assert sum(node.born <= at for node in trace.nodes) == len(moment)
         for number, (points, exhausted) in moment.items():
             assert sorted(points.tolist()) == trace.points(number, at).tolist()
             assert trace.exhausted(number, at) == exhausted

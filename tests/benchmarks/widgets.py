@@ -28,7 +28,6 @@ from moflow_nb.algorithms.problems import random_momdp
 from moflow_nb.algorithms.trace import Trace
 from moflow_nb.algorithms.tree import Tree
 from moflow_nb.views.stepper import stepper
-from moflow_nb.views.tree_picture import as_graph
 
 
 def trace_with(nodes: int) -> Trace:
@@ -44,11 +43,13 @@ def trace_with(nodes: int) -> Trace:
 
 def networkx_stepper(trace: Trace, arrows: bool = True) -> Any:
     """The peer: one button, and the whole tree as an image."""
-    graph, steps = as_graph(trace), iter(range(len(trace) - 1, 0, -1))
+    graph = nx.DiGraph((node.parent, number) for number, node in enumerate(trace.nodes) if number)
+    steps = iter(range(len(trace) - 1, 0, -1))
     places, image, button = nx.bfs_layout(graph, 0), ipywidgets.Image(), ipywidgets.Button(description="‹ step")
 
     def draw(_: Any) -> None:
-        figure, so_far = Figure(figsize=(9, 5)), graph.subgraph(range(trace.frame(next(steps)).size))
+        at = next(steps)
+        figure, so_far = Figure(figsize=(9, 5)), graph.subgraph(n for n in graph if trace.nodes[n].born <= at)
         nx.draw(so_far, places, figure.add_subplot(), node_size=10, arrows=arrows)
         figure.savefig(png := io.BytesIO(), format="png")
         image.value = png.getvalue()

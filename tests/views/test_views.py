@@ -1,9 +1,12 @@
 """What the views draw, checked without a browser."""
 
 import base64
+import html
 import json
 import re
+import zlib
 from functools import partial
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,26 +15,22 @@ from checkout import ROOT
 
 from moflow_nb.algorithms.hull_backups import expected, optimistic
 from moflow_nb.algorithms.momdp import Outcome
-from moflow_nb.algorithms.pareto import pareto_set
+from moflow_nb.algorithms.pareto import pareto_set, same_set
 from moflow_nb.algorithms.planning import plan
 from moflow_nb.algorithms.problems import TableProblem, random_momdp, treasure_hunt
 from moflow_nb.algorithms.red_black_colouring import progressive_widening, red_black
 from moflow_nb.algorithms.selection import czt
-from moflow_nb.algorithms.trace import PHASES, Trace
+from moflow_nb.algorithms.trace import Trace
 from moflow_nb.algorithms.tree import Tree
 from moflow_nb.evaluation.entries import new_entry
 from moflow_nb.evaluation.objectives import MOST_MERIT, merit
 from moflow_nb.models.errors import MoflowError
 from moflow_nb.results.lookup import Front
-from moflow_nb.views.backup_view import backup_view, candidates
-from moflow_nb.views.colouring_view import beta_of, colouring_view, recoloured
-from moflow_nb.views.explorer import explore
+from moflow_nb.views.explorer import backup_view, candidates, colouring_view, explore, recoloured, zooming_view
 from moflow_nb.views.front_explorer import front_explorer, save_new, winners
 from moflow_nb.views.front_plot import as_html, as_text, plot_front
-from moflow_nb.views.inspector import Units, inspector, return_of, sentence
-from moflow_nb.views.stepper import parting, side_by_side, stepper
-from moflow_nb.views.tree_picture import TreePicture
-from moflow_nb.views.zooming_view import zooming_view
+from moflow_nb.views.inspector import Units, children_table, earned, inspector, made_of, sentence, why
+from moflow_nb.views.stepper import PHASES, TreePicture, parting, side_by_side, stepper
 from moflow_nb.workflows.workflow import Step, Workflow, read_workflow
 
 NASTY = "<i>'\"&\x00$\\x{$漢"
@@ -68,20 +67,86 @@ def large():
 def test_nodes_keep_their_places_and_folds_count_the_rest(large):
     tree = TreePicture(large)
     for at in [0, 1, 7, 60, 150]:
-        frame = large.frame(at)._replace(path=[])
-        shapes = tree.draw(frame, at)
+        shapes = tree.draw(at, [])
         drawn = places_in(shapes)
-        assert all(place == "{}, {}".format(*tree.places[int(node)]) for node, place in drawn.items())
-        folded = sum(int(count.replace(",", "")) for count in re.findall(r" \+([\d,]+)</text>", shapes))
-        assert len(drawn) + folded == frame.size
+        assert all(place == "{} {}".format(*tree.places[int(node)]) for node, place in drawn.items())
+        folded = sum(int(count.replace(",", "")) for count in re.findall(r" \+([\d,]+)</tspan>", shapes))
+        assert len(drawn) + folded == sum(node.born <= at for node in large.nodes)
     assert len(drawn) < 200 < folded
     assert len(set(drawn.values())) == len(drawn)
 
 
-def test_the_end_of_the_path_is_drawn_even_when_it_is_folded(large):
-    tree = TreePicture(large)
-    for at in range(1, len(large), 10):
-        assert str(large[at]["path"][-1]) in places_in(tree.draw(large.frame(at), at))
+def test_any_node_of_a_large_tree_can_be_drawn_and_left_by_its_parent_or_a_child(large):
+    view = stepper(large)
+    for node in range(1, len(large.nodes), 97):
+        view.set(node=node)
+        assert str(node) in places_in(view.picture.shapes)
+        links = set(map(int, re.findall(r"data-node='(\d+)'", view.picture.below)))
+        assert links >= {large.nodes[node].parent, *(edge.child for edge in large.edges(node))}
+
+
+def test_a_fold_opens_to_show_every_child(large):
+    view = stepper(large)
+    for top in map(int, re.findall(r"data-top='(\d+)'", view.picture.shapes)[:5]):
+        view.set(top=top, node=top)
+        children = {str(number) for number, node in enumerate(large.nodes) if node.parent == top}
+        assert children <= places_in(view.picture.shapes).keys()
+
+
+def search_of(problem, iterations, **options):
+    tree = Tree(problem, rng=np.random.default_rng(0), **options)
+    for _ in range(iterations):
+        tree.iterate()
+    return tree
+
+
+SEARCHES = {
+    "treasure hunt": lambda: plan(treasure_hunt()).trace,
+    "fruit tree": lambda: plan("fruit-tree-v0").trace,
+    "a grid": lambda: plan("deep-sea-treasure-concave-v0", iterations=25).trace,
+    "ties": lambda: plan(random_momdp(0, actions=3), selection="pareto-ucb", iterations=30).trace,
+    "zooming": lambda: search_of(random_momdp(1, depth=2), 30, selection="czt", noisy=True).trace,
+    "colours": lambda: plan(random_momdp(2, actions=4), colouring=red_black(max_children=3), iterations=30).trace,
+}
+
+
+def rows_of(table):
+    rows = [re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row) for row in table.split("<tr")[1:]]
+    return [dict(zip(rows[0], map(html.unescape, row), strict=True)) for row in rows[1:]]
+
+
+@pytest.mark.filterwarnings("ignore:.*precision lowered")
+@pytest.mark.parametrize("name", SEARCHES)
+def test_the_caption_the_mark_and_the_trace_agree_and_the_terms_add_up(name):
+    trace = SEARCHES[name]()
+    for at in range(1, len(trace)):
+        path, choices = trace[at]["path"], {choice[0]: choice for choice in trace[at].get("choices", ())}
+        assert sentence(trace, at, "select").startswith(f"#0 takes #{path[1]} ")
+        for node, child in list(pairwise(path))[::2]:
+            rows = {int(row["child"].split()[0][1:]): row for row in rows_of(children_table(trace, node, at, at))}
+            assert rows.keys() == {edge.child for edge in trace.edges(node, at)}
+            assert [each for each, row in rows.items() if row[""] == "← chosen"] == [child]
+            assert why(trace, node, at)[1].startswith(f"#{node} takes #{child} ")
+            _, _, scored, terms = choices.get(node, (0, 0, [], {}))
+            for each, row in rows.items():
+                if each in scored:
+                    shown = [float(row[term]) for term in terms]
+                    assert shown == pytest.approx([values[scored.index(each)] for values in terms.values()], abs=6e-4)
+                    assert sum(shown) == pytest.approx(float(row["sum"]), abs=3e-3)
+                    assert float(row["sum"]) <= float(rows[child]["sum"])
+                    if "value" in terms:
+                        scaled = np.array(row["scaled"].strip("()").split(", "), float)
+                        assert scaled @ trace[at]["preference"] == pytest.approx(float(row["value"]), abs=2e-3)
+                else:
+                    assert row[""] not in ("", "not scored")
+        for node in set(range(0, len(trace.nodes), 7)) - set(path):
+            assert "← chosen" not in inspector(trace, node, at)
+
+
+def test_an_exhausted_child_is_named_as_the_cause():
+    trace = plan(treasure_hunt()).trace
+    assert "its only child left" in sentence(trace, 4, "select")
+    assert "“rest” is exhausted" in sentence(trace, 4, "select")
 
 
 def test_each_phase_shows_only_what_has_happened():
@@ -99,16 +164,19 @@ def test_each_phase_shows_only_what_has_happened():
 
 def test_a_path_is_worth_its_rewards():
     trace = plan(treasure_hunt()).trace
-    worth = {trace.nodes[trace[at]["path"][-1]].label: return_of(trace, at).tolist() for at in range(1, len(trace))}
+    paths = [event["path"] for event in trace.to_json(1)]
+    worth = {trace.nodes[path[-1]].label: earned(trace, path).tolist() for path in paths}
     assert worth["home"] == [0, 10]
     assert worth["coins"] == [3, 4]
 
 
-def test_the_inspector_gives_every_term_of_the_chosen_child(large):
-    choice = large.choice(0)
-    row = next(row for row in inspector(large, 0, len(large) - 1).split("<tr>") if "chosen" in row)
-    assert f"#{choice.chosen} " in row
-    assert all(f"{terms[choice.children.index(choice.chosen)]:.3f}" in row for terms in choice.terms.values())
+def test_the_dive_can_be_checked_by_hand():
+    trace = plan(treasure_hunt()).trace
+    dive = [node.label for node in trace.nodes].index("dive")
+    assert all(part in inspector(trace, dive, 4) for part in ["(6, 2) = ", "0.5 × (10, 4)", "0.5 × (2, 0)"])
+
+
+def test_a_node_is_not_shown_before_it_exists(large):
     assert "does not exist yet" in inspector(large, len(large.nodes) - 1, 1)
 
 
@@ -118,28 +186,35 @@ def test_revisions_and_merits_are_shown_as_what_they_are():
     tree = Tree(problem, rng=np.random.default_rng(0), evaluate=lambda *_: (0.5, merit("cost", 0.002)))
     tree.iterate()
     tree.revise({"small": (0.75, merit("cost", 0.004))})
-    assert "accuracy 50.0%, cost $0.002" in sentence(tree.trace, 1, "evaluate")
+    assert "(50.0%, $0.002)" in sentence(tree.trace, 1, "evaluate")
     view = stepper(Trace.from_json(json.loads(json.dumps(tree.trace.to_json()))), phase="evaluate")
     assert "changed 1 estimate" in view.picture.above
-    assert "$0.003" in view.picture.shapes
+    assert "$0.002" in view.picture.shapes
     view.set(phase="back up")
     assert "$0.004" in view.picture.below
 
 
 def test_a_toy_problem_named_like_a_search_keeps_its_own_units():
     problem = TableProblem(("accuracy", "cost"), ((0, -5), (1, 0)), {"start": {"go": [Outcome(1, "end", (1, -2))]}})
-    assert Units(plan(problem).trace).words([1, -2]) == "accuracy 1, cost -2"
+    assert Units(plan(problem).trace).point(np.array([1, -2])) == "(1, -2)"
 
 
-def test_two_searches_open_where_they_part():
-    first, second = (plan(random_momdp(1), backup=rule, iterations=30).trace for rule in ["expected", "scalar"])
-    at, fork, _ = parting(first, second)
-    assert all(first[step]["path"] == second[step]["path"] for step in range(1, at))
-    assert first[at]["path"] != second[at]["path"]
-    assert fork in first[at]["path"]
-    assert fork in second[at]["path"]
+def test_two_searches_open_where_their_sets_first_differ():
+    problem = random_momdp(0, depth=3, width=12, actions=4)
+    first, second = (plan(problem, backup=rule, iterations=30).trace for rule in ["expected", "optimistic"])
+    at, node, how = parting(first, second)
+    assert "sets first differ" in how and not same_set(first.points(node, at), second.points(node, at))
+    assert all(first[step]["path"] == second[step]["path"] for step in range(1, at + 1))
+    known = [number for number, each in enumerate(first.nodes) if each.born < at]
+    assert all(same_set(first.points(each, at - 1), second.points(each, at - 1)) for each in known)
     assert side_by_side(first, second).controls["at"].value == at
     assert "agree" in parting(first, first)[2]
+
+
+def test_two_selection_rules_open_where_their_paths_part():
+    first, second = (plan(random_momdp(1), selection=rule, iterations=30).trace for rule in ["ucb", "pareto-ucb"])
+    at, fork, how = parting(first, second)
+    assert "paths first differ" in how and why(first, fork, at)[0] != why(second, fork, at)[0]
 
 
 def test_searches_of_different_lengths_can_be_stepped_to_the_end():
@@ -155,28 +230,49 @@ def test_the_backup_view_keeps_what_the_rule_keeps(rule):
     for node in filter(trace.edges, range(len(trace.nodes))):
         inputs = trace.backup_inputs(node)
         if max(len(child.points) for child in inputs[1]) <= 5:
-            kept = pareto_set(candidates(*inputs, average=rule is expected))
+            kept = pareto_set(candidates(*inputs, rule.__name__))
             np.testing.assert_allclose(kept, rule(*inputs, np.array([0.5, 0.5])))
 
 
-def test_the_backup_view_adds_a_panel_for_another_rule():
-    view = backup_view(plan(treasure_hunt(), backup="scalar").trace)
-    assert "scalar: this search" in view.picture.shapes
+@pytest.mark.parametrize(
+    ("problem", "backup"),
+    [(random_momdp(0), partial(expected, cap=4)), (random_momdp(4, depth=5), expected), (random_momdp(1), "scalar")],
+)
+def test_the_backup_view_shows_the_set_that_the_search_holds(problem, backup):
+    found = plan(problem, backup=backup)
+    view = backup_view(found.trace)
+    for chance in found.tree.root.children:
+        shapes = backup_view(found.trace, chance.number).picture.shapes
+        assert re.search(r"This search, \w+: (\d+) kept", shapes)[1] == str(len(chance.points))
+        hints = {int(n): hint for n, hint in re.findall(r"data-point='(\d+)'><title>(.*?)<", shapes)}
+        ordered = sorted(chance.points.tolist())
+        assert hints and all(hint == Units(found.trace).point(ordered[n]) for n, hint in hints.items())
     view.set(at=0)
     assert "no children" in view.picture.above
+
+
+def test_a_sum_is_linked_to_parts_that_make_it():
+    trace = plan(random_momdp(2, outcomes=3)).trace
+    for point in trace.points(1):
+        parts, equation = made_of(trace, 1, -1, point)
+        assert len(parts) == 3 and equation.count("×") == 3
+        assert np.dot([child.probability for child in trace.backup_inputs(1)[1]], parts) == pytest.approx(point)
 
 
 @pytest.mark.parametrize("beta", [0.5, 0.8])
 def test_the_slider_at_the_searchs_own_beta_gives_its_own_colours(beta):
     problem = random_momdp(3, depth=5, width=40, actions=3, outcomes=1)
     trace = plan(problem, colouring=red_black(beta, max_children=3, max_depth=5), iterations=20).trace
-    assert beta_of(trace) == beta
     census = {node: trace.colours()[node] for node, *_ in trace[-1]["census"]}
     assert [each.red for each in recoloured(census, beta).values()] == [bool(row[1]) for row in trace[-1]["census"]]
 
 
-def test_a_fixed_threshold_has_no_beta():
-    assert beta_of(plan(random_momdp(3), colouring=progressive_widening(3), iterations=8).trace) is None
+def test_the_colouring_opens_where_beta_matters_and_a_fixed_threshold_has_no_beta():
+    problem = random_momdp(3, depth=5, width=40, actions=3, outcomes=1)
+    view = colouring_view(plan(problem, colouring=red_black(max_children=3), iterations=20).trace)
+    assert len({view.draw(**view.settings | {"beta": beta}).above.split(":")[1][:8] for beta in (0, 0.9, 1)}) == 3
+    fixed = colouring_view(plan(problem, colouring=progressive_widening(3), iterations=8).trace)
+    assert len(fixed.controls["beta"].options) == 1
 
 
 @pytest.mark.parametrize("objectives", [1, 3])
@@ -205,7 +301,7 @@ def test_labels_stay_text_in_every_view():
     pictures = [*pictures_of(explore(trace, summary)), side_by_side(trace, trace).picture]
     assert len(pictures) == 6
     for picture in pictures:
-        assert "<i>" not in picture.html(picture.svg())
+        assert "<i>" not in picture.html()
         assert "$\\x{$" in "".join(ElementTree.fromstring(picture.svg()).itertext())
     assert not any("<i>" in stepper(trace, 3, phase).picture.above for phase in PHASES)
     assert "<i>" not in as_html(summary_of(["accuracy", NASTY[:-1]], model=NASTY))
@@ -274,6 +370,9 @@ def test_an_empty_front_shows_the_spend():
         (partial(stepper, at=99), "no step 99"),
         (partial(stepper, phase="grow"), "no phase"),
         (partial(backup_view, node=99), "no node 99"),
+        (lambda trace: stepper(plan(treasure_hunt())), r"not a Plan: give it the search's `\.trace`"),
+        (lambda trace: side_by_side(trace, plan(treasure_hunt())), "not a Plan"),
+        (lambda trace: explore(plan(treasure_hunt())), "not a Plan"),
         (lambda trace: side_by_side(trace, plan(random_momdp(0), iterations=1).trace), "different objectives"),
     ],
 )
@@ -282,11 +381,13 @@ def test_a_view_that_does_not_apply_says_why(make, message):
         make(plan(treasure_hunt()).trace)
 
 
-def test_without_a_kernel_a_view_is_its_picture():
+def test_a_stored_view_holds_its_picture_and_every_frame():
     view = stepper(plan(treasure_hunt()).trace)
-    bundle = view._repr_mimebundle_()
-    assert not any("widget" in kind for kind in bundle)
-    assert base64.b64decode(re.search("base64,([^']*)", bundle["text/html"])[1]).decode() == view.picture.svg()
+    stored = view.stored()
+    assert base64.b64decode(re.search('base64,([^"]*)', stored)[1]).decode() == view.picture.svg()
+    frames = json.loads(zlib.decompress(base64.b64decode(re.search('data-frames="([^"]*)', stored)[1])))
+    assert view.picture.html() in frames
+    assert all(any(f"Iteration {at}, {phase}" in each for each in frames) for at in range(1, 5) for phase in PHASES)
 
 
 def test_no_notebook_stores_a_dead_widget():
