@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['count_parameters', 'LocalModel']
 
-# %% ../../nbs/2_models/23_local.ipynb #8a470e30
+# %% ../../nbs/2_models/23_local.ipynb #105b9067
+import math
 import threading
 import time
 import zlib
@@ -51,19 +52,19 @@ def _load(repository: str) -> tuple[Any, Any]:
             repository, dtype="float32", trust_remote_code=False, use_safetensors=True
         )
 
-# %% ../../nbs/2_models/23_local.ipynb #4189af7e
+# %% ../../nbs/2_models/23_local.ipynb #3ead792f
 _TURN = threading.Lock()
 
 
 class LocalModel:
     """A Hugging Face chat model on this machine's CPU, loaded at its first call."""
 
-    timed = True
-    parallel = 1
+    timed, local, parallel = True, True, 1
 
     def __init__(self, name: str, *, price: Price | None = None, max_tokens: int | None = None) -> None:
         self.repository = name.removeprefix("local/")
         self.name, self.max_tokens, self._price = f"local/{self.repository}", max_tokens or MAX_TOKENS, price
+        self.most_tokens = self.max_tokens
 
     @cached_property
     def price(self) -> Price | None:
@@ -81,10 +82,9 @@ class LocalModel:
             chat = as_chat(request.messages)
             prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
             length = prompt["input_ids"].shape[1]
-            room = getattr(network.config, "max_position_embeddings", length + self.max_tokens) - length
-            if room < 1:
+            room = getattr(network.config, "max_position_embeddings", math.inf) - length
+            if (limit := min(room, request.max_tokens or self.max_tokens)) < 1:
                 return Reply("", 0, 0, failure=f"The prompt's {length} tokens are too many for {self.name}.")
-            limit = min(room, self.max_tokens)
             sampling = {"temperature": float(request.temperature)} if request.temperature else {}
             with torch.random.fork_rng(devices=[]):
                 torch.manual_seed(zlib.crc32(ascii((chat, int(request.sample))).encode()))

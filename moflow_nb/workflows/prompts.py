@@ -26,7 +26,7 @@ PATTERNS: dict[Pattern, str] = {
     "conclude": "Give the final result, complete and with nothing extra.",
 }
 
-# %% ../../nbs/3_workflows/41_prompts.ipynb #5d98fae5
+# %% ../../nbs/3_workflows/41_prompts.ipynb #79df25e7
 class Prompt(NamedTuple):
     """All that decides what a step sends, apart from the task and the earlier replies."""
 
@@ -36,6 +36,8 @@ class Prompt(NamedTuple):
     sees: Sees = "task"
     tools: tuple[str, ...] = ()
     temperature: float = 0.7
+    max_tokens: int = 0
+    reasoning_effort: str = ""
 
     def request(self, task: str, sample: int = 0, seen: Sequence[str] = (), tests: Sequence[str] = ()) -> Request:
         """The request for one task. `seen` holds the replies that the step sees, the leading one first."""
@@ -44,10 +46,14 @@ class Prompt(NamedTuple):
         parts += [f"Result of {tool}:\n{TOOLS[tool](task, seen[0], tests)}" for tool in self.tools]
         system = [("system", self.system)] if self.system else []
         turns = [turn for worked in self.examples for turn in (("user", worked.input), ("assistant", worked.output))]
-        return Request(self.model, (*system, *turns, ("user", "\n\n".join(parts))), self.temperature, sample)
+        messages = (*system, *turns, ("user", "\n\n".join(parts)))
+        return Request(self.model, messages, self.temperature, sample, 0, self.max_tokens, self.reasoning_effort)
 
 
 def prompt_of(step: Step, instruction: str = "", sees: Sees = "task") -> Prompt:
     """A step's prompt. Tools work on an earlier reply, so a step that sees none has none."""
     system = "\n\n".join(filter(None, [instruction, step.role, PATTERNS[step.pattern]]))
-    return Prompt(step.model, system, step.examples, sees, () if sees == "task" else step.tools, step.temperature)
+    tools = () if sees == "task" else step.tools
+    return Prompt(
+        step.model, system, step.examples, sees, tools, step.temperature, step.max_tokens, step.reasoning_effort
+    )
