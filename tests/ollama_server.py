@@ -3,7 +3,7 @@
 with ollama() as address:
     mf.search(rows, MODELS, api_base=address, minutes=5)
 
-The program and the imported models (2.5 GB) are kept in CACHE, so only the first start needs micromamba and Hugging Face.
+The program and the models (2.5 GB) are kept in CACHE, so only the first start needs micromamba and Hugging Face.
 """
 
 import os

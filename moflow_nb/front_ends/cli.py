@@ -6,7 +6,7 @@
 __all__ = ['Output', 'do_search', 'do_reconstruct', 'do_front', 'do_rescore', 'do_pick', 'do_run', 'do_demo', 'Parser',
            'named_number', 'old_and_new', 'parser', 'main']
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #e7d06344
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #37a44ab8
 import json
 import math
 import sys
@@ -14,16 +14,18 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import asdict
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, NoReturn
 
 from .result import Result, describe, load
 from ..models.errors import MoflowError
+from ..models.text_files import SPELL_OUT
 from ..results.lookup import CONFIDENCE
 from ..views.front_plot import printable
 from ..workflows.checks import read_yaml
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #1cec6dd1
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #b0efdb91
 Output = tuple[Any, str]
 
 
@@ -91,10 +93,10 @@ def do_pick(
     return result.front[place], describe(result.front[place], result.summary)
 
 
-def do_run(workflow: str, inputs: str, **options: Any) -> Output:
+def do_run(workflow: str, inputs: str, budget: float | None = None, run: str | None = None, **options: Any) -> Output:
     from moflow_nb.workflows.examples import read_inputs
 
-    runs = _load(workflow, False, **options).map(read_inputs(inputs))
+    runs = _load(workflow, False, **options).map(read_inputs(inputs), budget, run)
     rows = [
         {
             "input": run.input,
@@ -121,7 +123,7 @@ def do_demo(live: bool = False, run: str | None = None, record: str | None = Non
     else:
         demo(Path(run or ("runs/demo-live" if live else "runs/demo")), live)
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #c154cd87
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #e09e95cf
 class Parser(ArgumentParser):
     """Reports a wrong call in one line."""
 
@@ -178,13 +180,16 @@ def parser() -> Parser:
         each.add_argument("--grader", metavar="NAME", help="exact, choice, math, tests, qa, f1 or judge:MODEL")
     for each in [search, reconstruct, rescore, run]:
         each.add_argument("--api-base", metavar="URL", help="the address of an OpenAI-compatible server")
+        each.add_argument("--api-key-env", metavar="VARIABLE", help="the environment variable with that server's key")
         each.add_argument("--prices", metavar="FILE", help="a JSON file of prices by model")
+    for each in [search, reconstruct, run]:
+        each.add_argument("--budget", type=float, metavar="USD", help="the most that the whole run may spend")
+        each.add_argument("--run", metavar="DIR", help="the run folder; the same command resumes")
     for each in [search, reconstruct]:
         each.add_argument(
             "--models", nargs="+", action="extend", metavar="NAME", help="litellm names, or local/REPOSITORY"
         )
-        each.add_argument("--budget", type=float, metavar="USD", help="the most that the whole run may spend")
-        each.add_argument("--run", metavar="DIR", help="the run folder; the same command resumes")
+        each.add_argument("--minutes", type=float, metavar="N", help="the most time that the whole run may take")
         each.add_argument("--holdout", type=float, metavar="SHARE", help="the share of rows held out (0.3)")
         each.add_argument("--seed", type=int, metavar="N", help="the seed of all random choices (0)")
         each.add_argument("--preset", choices=["default", "paper"], help="`paper` is the method as published")
@@ -218,6 +223,8 @@ def parser() -> Parser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors=SPELL_OUT)
     try:
         options = vars(parser().parse_args(arguments, Namespace()))
         action, as_json = options.pop("action"), options.pop("json", False)

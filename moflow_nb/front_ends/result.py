@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Arguments', 'Kind', 'describe', 'Picked', 'Result', 'Reconstruction', 'giving', 'load']
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #49c44c22
+# %% ../../nbs/9_front_ends/90_result.ipynb #8308a442
 import inspect
 import json
 import math
@@ -20,6 +20,7 @@ from ..evaluation.entries import Entry, estimate, estimate_interval, figure
 from ..models.errors import MoflowError
 from ..models.settings import Prices, read_prices
 from ..models.store import Store
+from ..models.text_files import for_console
 from ..results.flow import Flow, Models
 from ..results.lookup import CONFIDENCE, Front, Limits, Summary, aim
 from ..results.worth import worth
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
     from moflow_nb.algorithms.trace import Trace
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #9614b3a9
+# %% ../../nbs/9_front_ends/90_result.ipynb #eb91f761
 def describe(entry: Entry, summary: Summary) -> str:
     """An entry with its figures, and whether it beats one plain call."""
     figures = (f"  {name}: {estimate(entry, name)}; held out, {figure(entry, name)}" for name in entry["objectives"])
@@ -48,22 +49,20 @@ class Picked(Flow):
     `objectives` and `estimate_intervals` (90%) are the search's; `held_out` and `intervals` (95%) are the check.
     """
 
-    def __init__(
-        self, entry: Entry, summary: Summary, models: Models, api_base: str | None, prices: Prices | None
-    ) -> None:
-        super().__init__(from_plain(entry["workflow"]), models, api_base, prices)
+    def __init__(self, entry: Entry, summary: Summary, **to_run: Any) -> None:
+        super().__init__(from_plain(entry["workflow"]), **to_run)
         self.entry, self.objectives, self.worth = entry, entry["objectives"], worth(entry, summary)
         self.estimate_intervals = {name: estimate_interval(entry, name) for name in self.objectives}
         self._summary = summary
         self.held_out, self.intervals = entry["held_out"], entry["intervals"]
 
     def __str__(self) -> str:
-        return str(self.workflow)
+        return super().__repr__()
 
     def __repr__(self) -> str:
-        return describe(self.entry, self._summary)
+        return for_console(describe(self.entry, self._summary))
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #9449622b
+# %% ../../nbs/9_front_ends/90_result.ipynb #4d518fda
 class Result:
     """A front of workflows. Picking from it calls no model, and is safe from many threads."""
 
@@ -75,8 +74,10 @@ class Result:
         api_base: str | None = None,
         prices: Prices | None = None,
         asked: Mapping[str, Any] | None = None,
+        **to_run: Any,
     ) -> None:
-        self.summary, self.folder, self._to_run = summary, folder, (models, api_base, prices)
+        self.summary, self.folder = summary, folder
+        self._to_run = to_run | {"models": models, "api_base": api_base, "prices": prices}  # a Flow's arguments
         self.front, self.baselines = summary["front"], summary["baselines"]
         self.spent, self.notes = summary["spent"], summary["notes"]
         self._asked = dict(asked or {})  # the arguments of the search, if this process ran it
@@ -99,7 +100,7 @@ class Result:
 
     def __getitem__(self, place: int) -> Picked:
         known = self._picked.get(place)
-        return known or self._picked.setdefault(place, Picked(self.front[place], self.summary, *self._to_run))
+        return known or self._picked.setdefault(place, Picked(self.front[place], self.summary, **self._to_run))
 
     def coverage(self) -> "DataFrame":
         """For many preferences, what the pick may lose and to which rival, the worst first."""
@@ -141,11 +142,10 @@ class Result:
             raise MoflowError("a run folder holds no examples: give some to score on")
         kept = {
             name: self._asked[name]
-            for name in ("grader", "objectives", "progress", "api_base", "prices")
+            for name in ("grader", "objectives", "progress", "api_base", "api_key_env", "prices")
             if name in self._asked
         }
-        given = dict(zip(("models", "api_base", "prices"), self._to_run, strict=True))
-        options = given | kept | options
+        options = self._to_run | kept | options
         found = rescore(self.summary, examples, budget, swap=swap, **options)
         return Result(*found, asked=self._asked | options | {"examples": examples})
 
@@ -164,7 +164,7 @@ class Result:
             raise MoflowError(f"the prices name none of this run's models: {', '.join(self.summary['prices'])}")
         summary = repriced(original, usages, read_prices(self.summary["prices"]) | given)
         asked = self._asked and self._asked | {"prices": summary["prices"]}
-        return Result(summary, self.folder, *self._to_run[:2], summary["prices"], asked)
+        return Result(summary, self.folder, asked=asked, **self._to_run | {"prices": summary["prices"]})
 
     @cached_property
     def trace(self) -> "Trace":
@@ -218,7 +218,7 @@ class Result:
         return DataFrame(self.summary["details"][key])
 
     def __repr__(self) -> str:
-        return as_text(self.summary)
+        return for_console(as_text(self.summary))
 
     def _repr_html_(self) -> str:
         return as_html(self.summary)
@@ -285,16 +285,25 @@ def giving(kind: type[Kind], job: Callable[Arguments, Any]) -> Callable[Argument
 
     return run
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #af0c4f55
-def load(path: str | Path, *, models: Models = (), api_base: str | None = None, prices: Prices | None = None) -> Any:
+# %% ../../nbs/9_front_ends/90_result.ipynb #d7df270f
+def load(
+    path: str | Path,
+    *,
+    models: Models = (),
+    api_base: str | None = None,
+    api_key_env: str | None = None,
+    prices: Prices | None = None,
+) -> Any:
     """The `Result` in a run folder, or the `Flow` in a workflow file."""
     if not Path(path).exists():
         raise MoflowError(f"{path} does not exist")
     if not Path(path).is_dir():
-        return Flow(read_workflow(path), models, api_base, prices)
+        return Flow(read_workflow(path), models, api_base, prices, api_key_env)
     with Store(path, write=False) as store:
         if not (summary := store.get("summary")):
             raise MoflowError(f"the run in {path} stopped before its first front: run the same search again to go on")
         summary["spent"] = store.spent
     kind = Reconstruction if summary["job"] == "reconstruct" else Result
-    return kind(summary, Path(path), models, api_base, prices or summary["prices"])
+    return kind(
+        summary, Path(path), models, api_base=api_base, api_key_env=api_key_env, prices=prices or summary["prices"]
+    )

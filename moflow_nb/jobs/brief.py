@@ -105,14 +105,13 @@ class Brief:
             new = dict(zip(some, with_paraphrases(some, ledger, cheapest, limit), strict=True))
             self.searched, self.held = ([new.get(example, example) for example in part] for part in parts)
 
-# %% ../../nbs/6_jobs/59_brief.ipynb #6423f29b
+# %% ../../nbs/6_jobs/59_brief.ipynb #4dd8b805
 def add_helpers(setup: Setup, grader: Any, proposer: Any = None, at_hand: Mapping[str, Any] | None = None) -> None:
     """Add the models of a `judge:MODEL` grader and of a named proposer to a job's models."""
     judge = grader.removeprefix("judge:") if isinstance(grader, str) and grader.startswith("judge:") else None
     for name in (judge, proposer):
         if name and isinstance(name, str) and name not in setup.models:
-            where = {"api_base": setup.options.get("api_base"), "prices": setup.options.get("prices")}
-            setup.models |= Setup([(at_hand or {}).get(name, name)], setup.budget, **where).models  # type: ignore[arg-type]
+            setup.models |= setup.resolve([(at_hand or {}).get(name, name)])
 
 
 def split_rows(

@@ -143,7 +143,7 @@ class Found(NamedTuple):
     folder: Path
     models: Sequence[Model]
 
-# %% ../../nbs/6_jobs/57_runs.ipynb #6547b2c1
+# %% ../../nbs/6_jobs/57_runs.ipynb #217f3f31
 def digest(value: object, functions: list[object]) -> str:
     """A short name for a value. Any functions and objects in it, which a name cannot pin down, are added to a list."""
 
@@ -186,8 +186,8 @@ def carry_out(name: str, job: Callable[[Session], None], setup: Setup, identity:
         ledger = Ledger(setup.models, store, executor=executor, on_spend=show, **limits)
         ledger.begin(fingerprint)
         summary = Summary(
-            job=name, spent=0, budget=setup.usd, front=[], baselines=[], notes=[], finished=False, fingerprint=fingerprint,
-            details={"minutes": setup.minutes} if setup.minutes else {},
+            job=name, spent=0, budget=setup.usd, front=[], baselines=[], notes=[], finished=False,
+            fingerprint=fingerprint, details={"minutes": setup.minutes} if setup.minutes else {},
             prices={model.name: model.price._asdict() for model in models if model.price},
         )  # fmt: skip
         store.once("summary", summary)  # so that a run opens, and shows its spend, wherever it stops

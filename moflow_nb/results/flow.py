@@ -46,9 +46,11 @@ def answer_all(workflow: Workflow, table: ReplyTable, on_done: Callable[[int], o
     done = complete(table.outcome(workflow))
     runs = iter(table.runs(workflow, done.nonzero()[0]))
     unpaid = f"the budget of ${ledger.budget:g} does not cover this input"
-    return [next(runs) if paid else Run(text, "", "", 0, 0, unpaid, ()) for text, paid in zip(inputs, done, strict=True)]
+    return [
+        next(runs) if paid else Run(text, "", "", 0, 0, unpaid, ()) for text, paid in zip(inputs, done, strict=True)
+    ]
 
-# %% ../../nbs/5_results/44_flow.ipynb #b8394e54
+# %% ../../nbs/5_results/44_flow.ipynb #f9d1a091
 class Flow:
     """A workflow, ready to run."""
 
@@ -87,7 +89,7 @@ class Flow:
         run: str | Path | None = None,
         progress: bool = True,
     ) -> list[Run]:
-        """Answer many inputs in parallel, in order. A run that failed, or that the budget did not reach, has a `failure`.
+        """Answer many inputs in parallel, in order. One that failed, or is beyond the budget, has a `failure`.
 
         The folder `run` keeps the replies, so that the same call goes on where it stopped.
         """
