@@ -74,7 +74,7 @@ def name_of(trace: Trace, node: int, most: int = 50) -> str:
 def link(words: str, node: int, more: str = "") -> str:
     return f"<span data-node='{node}' {more} style='color:{BLUE};cursor:pointer'>{safe(words)}</span>"
 
-# %% ../../nbs/7_views/83_inspector.ipynb #dd85fe24
+# %% ../../nbs/7_views/83_inspector.ipynb #9b762f72
 def why(trace: Trace, node: int, at: int) -> tuple[int | None, str, dict[int, str]]:
     """The child that event `at` took from the node, the cause, and why each child without a score was passed over."""
     event, named = trace[at], partial(name_of, trace)
@@ -110,7 +110,8 @@ def why(trace: Trace, node: int, at: int) -> tuple[int | None, str, dict[int, st
         cause = f"drawn at random from a tie of {', '.join(f'#{child}' for child in tied)} at {scores[taken]:.3f}"
     else:
         rival = max(scores.keys() - {taken}, key=scores.__getitem__)
-        cause = f"whose score of {scores[taken]:.3f} beats the runner-up {named(rival)} at {scores[rival]:.3f}"
+        lead = scores[taken] - scores[rival]
+        cause = f"whose score of {scores[taken]:.3f} beats the runner-up {named(rival)} by {lead:.2g}"
     rest = [f" {named(child)} is {reason}." for child, reason in passed.items()]
     rest = rest if len(rest) < 3 else [f" {len(rest)} others were passed over."]
     return taken, f"{took}, {cause}.{''.join(rest)}{' It is red, so it goes deeper.' * bool(red)}", passed
@@ -145,7 +146,7 @@ def sentence(trace: Trace, at: int, phase: str) -> str:
     growth = counted(len(event.get("nodes", ())), "node")
     return f"At #{path[known - 1]}, {named(path[known])} leads to {named(path[known + 1])}. The tree grows by {growth}."
 
-# %% ../../nbs/7_views/83_inspector.ipynb #708d3a02
+# %% ../../nbs/7_views/83_inspector.ipynb #24ae1b92
 def made_of(trace: Trace, node: int, at: int, point: Vector) -> tuple[list[Vector], str]:
     """The children's points that make a point of the node's set, and the equation; nothing if no union or sum does."""
     (seen, children), edges, words = trace.backup_inputs(node, at), trace.edges(node, at), Units(trace).point
@@ -200,8 +201,8 @@ def inspector(trace: Trace, node: int, at: int, phase: str = "back up") -> str:
     facts += " It is exhausted." * trace.exhausted(node, sets_at)
     facts += "" if estimate is None else f" Its own estimate is {units.point(estimate)}."
     some = points[np.linspace(0, len(points) - 1, min(len(points), 5)).astype(int)]
-    facts += f" Its set has {counted(len(points), 'point')} of ({', '.join(units.names)}){':' * bool(len(some))} "
-    facts += " ".join(map(units.point, some)) + " and others." * (len(some) < len(points))
+    facts += f" Its set has {counted(len(points), 'point')} of ({', '.join(units.names)}){': ' * bool(len(some))}"
+    facts += ", ".join(map(units.point, some)) + " and others" * (len(some) < len(points)) + "."
     facts += f" {made_of(trace, node, sets_at, some[-1])[1]}" if made.kind == "chance" and len(some) else ""
     up = "" if made.parent is None else link(f"↑ parent {name_of(trace, made.parent)}", made.parent)
     title = f"<p style='margin:6px 0'><b>#{node} {safe(made.label)}</b> &ensp;{up}<br>{safe(facts)}</p>"

@@ -25,8 +25,8 @@ from .front_plot import BLUE, GREY, ORANGE, RED
 from .inspector import Units, counted, earned, inspector, label_of, link, name_of, numbers, sentence
 from .view import MARKS, PAPER, WIDTH, Picture, Plot, View, labelled, moved, safe, text
 
-# %% ../../nbs/7_views/84_stepper.ipynb #47c71b77
-ROW, LETTER, ROWS, PLOTS = 29, 5.8, 9, 180  # pixels, pixels, a count, pixels
+# %% ../../nbs/7_views/84_stepper.ipynb #caeca622
+ROW, LETTER, ROWS, PLOTS = 33, 5.8, 9, 180  # pixels, pixels, a count, pixels
 SHAPES = {
     "decision": f"d='M0 0{MARKS['●']}' style='fill:{PAPER}'",
     "chance": f"d='M0 0{MARKS['■']}'",
@@ -74,7 +74,7 @@ class TreePicture:
 
     def _edge_labels(self, node: int) -> dict[int, str]:
         edges = self.trace.edges(node)
-        return {n: f"{p:.2g}: " * (p < 1) + f"+{numbers(reward, 2)}" * bool(reward) for n, p, reward in edges}
+        return {n: f"{p:.3g}: " * (p < 1) + f"+{numbers(reward, 2)}" * bool(reward) for n, p, reward in edges}
 
     def draw(self, at: int, path: Sequence[int], chosen: int = -1, shapes: Mapping[int, str] | None = None) -> str:
         """The tree after event `at`, with a path in bold and a ring round the chosen node."""

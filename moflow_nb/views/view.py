@@ -24,7 +24,7 @@ from numpy.typing import ArrayLike
 
 from .front_plot import printable
 
-# %% ../../nbs/7_views/81_view.ipynb #d12646af
+# %% ../../nbs/7_views/81_view.ipynb #7b2e9934
 WIDTH = 900
 PAPER, INK = "var(--jp-layout-color0,white)", "var(--jp-ui-font-color1,#222)"  # so that one picture suits both themes
 
@@ -46,7 +46,8 @@ def table(head: Sequence[str], rows: Sequence[Sequence[str]], nodes: Sequence[in
     for row, node in zip_longest([head, *rows], [None, *nodes]):
         cells = "".join(cell("td" if lines else "th", safe(each)) for each in row)
         lines += f"<tr>{cells}</tr>" if node is None else f"<tr data-node='{node}' style='cursor:pointer'>{cells}</tr>"
-    return f"<table data-quarto-disable-processing='true' style='margin:4px 0;width:auto'>{lines}</table>"
+    style = "margin:4px 0;width:auto;font-size:inherit;overflow-wrap:normal;table-layout:auto"
+    return f"<table data-quarto-disable-processing='true' style='{style}'>{lines}</table>"
 
 
 def text(x: float, y: float, label: str, more: str = "") -> str:

@@ -47,6 +47,18 @@ class Lab:
         path = self.folder / f"{secrets.token_hex(4)}.ipynb"
         path.write_text(json.dumps(book), "utf-8")
         self.command("docmanager:open", path=path.name, kernel={"name": "python3"})
+        self.listen()
+
+    def reload(self) -> None:
+        """Load the page again, and open the notebook that was open."""
+        path = self.page.evaluate(f"{NOTEBOOK}.context.path")
+        self.page.reload()
+        self.page.wait_for_function("window.jupyterapp?.shell.currentWidget")
+        self.page.evaluate("async () => { await window.jupyterapp.restored }")
+        self.command("docmanager:open", path=path)
+        self.listen()
+
+    def listen(self) -> None:
         self.page.wait_for_function(f"{NOTEBOOK}?.sessionContext?.session?.kernel?.status == 'idle'")
         self.page.evaluate(f"() => {{ window.heard = []; {NOTEBOOK}.sessionContext.iopubMessage.connect({LISTEN}) }}")
 

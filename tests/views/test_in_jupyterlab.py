@@ -1,19 +1,24 @@
 """The widgets in real JupyterLab, in Chromium."""
 
+import os
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from checkout import ROOT
 from playwright.sync_api import expect
 
-from benchmarks.browser import CHROMIUM, jupyter_lab
+from benchmarks.browser import CHROMIUM, NOTEBOOK, jupyter_lab
 from moflow_nb.workflows.workflow import read_workflow
 
 pytestmark = [
     pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH"),
     pytest.mark.xdist_group("one JupyterLab"),
 ]
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=15_001)
 
 IMPORTS = """
 from functools import partial
@@ -84,15 +89,19 @@ def press(view, label):
     view.get_by_role("button", name=label, exact=True).click()
 
 
-@pytest.mark.parametrize("name", ["momdp", "hull_backups", "red_black_colouring", "reconstruction"])
-def test_a_core_notebook_runs_and_its_widgets_answer(lab, name):
-    (path,) = (ROOT / "nbs").glob(f"[13]_*/[0-9][0-9]_{name}.ipynb")
-    views = lab.run(copy_of=path)
+def lesson(name):
+    (path,) = (ROOT / "nbs").glob(f"[016]_*/[0-9][0-9]_{name}.ipynb")
+    return path
+
+
+@pytest.mark.parametrize("name", ["hull_backups", "red_black_colouring", "reconstruction"])
+def test_a_core_lesson_runs_and_its_widgets_answer(lab, name):
+    views = lab.run(copy_of=lesson(name))
     assert not lab.errors()
-    live = [output["data"] for output in lab.outputs() if "widget-view" in " ".join(output.get("data", ()))]
+    live = [output for output in lab.outputs() if "widget-view" in " ".join(output.get("data", ()))]
     assert live
-    assert all("<img" in "".join(data["text/html"]) for data in live)
     expect(views).to_have_count(len(live))
+    expect(lab.page.locator(".moflow-stored:visible")).to_have_count(0)
     for view in views.all():
         before = canvas(view).text_content()
         if view.locator(".moflow-at").count():
@@ -103,9 +112,65 @@ def test_a_core_notebook_runs_and_its_widgets_answer(lab, name):
         expect(canvas(view)).not_to_have_text(before)
 
 
+def step_through(stored):
+    """The stored stepper of the treasure hunt, which opens at its end."""
+    expect(stored).to_contain_text("Iteration 4, back up")
+    press(stored, "‹ step")
+    expect(stored).to_contain_text("Iteration 3, back up")
+    press(stored, "phase ›")
+    expect(stored).to_contain_text("Iteration 4, select")
+    expect(stored).to_contain_text("“rest” is exhausted")
+    stored.locator("tr[data-node='1']").click()
+    expect(stored).to_contain_text("A chance node at depth 0")
+
+
+def test_a_lesson_that_is_run_saved_restarted_and_reloaded_still_steps(lab):
+    expect(canvas(lab.run(copy_of=lesson("momdp")))).to_contain_text("Iteration 4")
+    lab.command("docmanager:save")
+    lab.page.evaluate(f"async () => {{ await {NOTEBOOK}.sessionContext.restartKernel() }}")
+    lab.reload()
+    step_through(lab.page.locator(".moflow-stored:visible"))
+    expect(lab.page.get_by_text(re.compile("Error displaying widget|Loading widget"))).to_be_hidden()
+    lab.command("notebook:run-all-cells")
+    expect(lab.page.locator(".moflow-view:visible")).to_have_count(1)
+    expect(lab.page.locator(".moflow-stored:visible")).to_have_count(0)
+
+
+@pytest.mark.skipif(not shutil.which("quarto"), reason="Quarto is not on the PATH")
+def test_a_stepper_steps_on_the_built_site(lab, tmp_path):
+    page = lesson("momdp").relative_to(ROOT)
+    for path in [page, "pyproject.toml", "nbs/_quarto.yml", "nbs/nbdev.yml", "nbs/index.ipynb"]:
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / path, tmp_path / path)
+    shutil.copytree(ROOT / "moflow_nb", tmp_path / "moflow_nb")
+    tools = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(["nbdev-docs", "--n-workers", "0"], cwd=tmp_path, env=os.environ | tools, check=True)
+    site = lab.page.context.browser.new_page(offline=True)
+    site.goto((tmp_path / "_docs" / page.relative_to("nbs").with_suffix(".html")).as_uri())
+    step_through(site.locator(".moflow-stored"))
+    site.close()
+
+
+def test_a_large_tree_can_be_walked(lab):
+    search = "plan(random_momdp(0, depth=8, width=200, actions=3), backup='optimistic', iterations=60)"
+    picture = canvas(lab.run(IMPORTS, f"stepper({search}.trace)"))
+    fold = picture.locator("tspan[data-top]").last
+    top = fold.get_attribute("data-top")
+    fold.click()
+    expect(picture.locator("svg g[data-node]").first).to_have_attribute("data-node", top)
+    row = picture.locator("tr[data-node]").first
+    child = row.get_attribute("data-node")
+    row.click()
+    expect(picture.locator("b", has_text=re.compile(f"^#{child} "))).to_be_visible()
+    picture.get_by_text("↑ parent").click()
+    expect(picture.locator("b", has_text=re.compile(f"^#{child} "))).to_have_count(0)
+    picture.get_by_text("Back to the whole tree").click()
+    expect(picture.locator("svg g[data-node]").first).to_have_attribute("data-node", "0")
+
+
 def test_the_steppers_controls(lab):
     view = lab.run(IMPORTS, "stepper(plan(treasure_hunt()).trace, at=1, phase='select')")
-    picture, nodes = canvas(view), view.locator("[data-node]")
+    picture, nodes = canvas(view), view.locator("g[data-node]")
     expect(nodes).to_have_count(1)
     press(view, "phase ›")
     expect(picture).to_contain_text("Iteration 1, expand")
@@ -120,7 +185,7 @@ def test_the_steppers_controls(lab):
     expect(picture).to_contain_text("Iteration 2, back up")
     slide(view, "at", "ArrowRight")
     expect(picture).to_contain_text("Iteration 3, back up")
-    assert view.locator("[data-node='2']").get_attribute("transform") == place
+    assert view.locator("g[data-node='2']").get_attribute("transform") == place
 
     view.locator("[data-node='2'] > path").click()
     expect(picture).to_contain_text("A decision node at depth 1")
@@ -164,14 +229,14 @@ def test_the_controls_of_every_tab(lab):
     expect(view).to_contain_text("picked.yaml exists")
     assert read_workflow(lab.folder / "picked.yaml").steps[0].model == "$a$ <b>&"
 
-    open_tab("Steps", "objective 2 (return)")
+    open_tab("Steps", "Iteration 30")
     view.locator("select").select_option(index=1)
-    expect(picture).to_contain_text("objective 3 (return)")
+    expect(picture.locator("svg")).to_contain_text("objective 3")
 
     def kept():
-        return int(re.findall(r"(\d+) kept", picture.text_content())[0])
+        return int(re.findall(r"(\d+) kept", picture.text_content())[-1])
 
-    open_tab("Backups", "Minkowski sum")
+    open_tab("Backups", "This search, optimistic")
     before, pareto = picture.text_content(), kept()
     press(view, "convex hull")
     expect(picture).not_to_have_text(before)
@@ -186,7 +251,7 @@ def test_the_controls_of_every_tab(lab):
 
     open_tab("Colouring", "As the search coloured them")
     before = reds()
-    slide(view, "beta", "0.9")
+    slide(view, "beta", *["ArrowRight"] * 10)
     expect(picture).to_contain_text("If β were 0.90")
     assert 0 < reds() < before
 
@@ -213,4 +278,4 @@ def test_a_notebook_that_is_neither_run_nor_trusted_shows_its_stored_pictures(la
     pictures = lab.page.get_by_alt_text("a view")
     expect(pictures).to_have_count(2)
     expect(pictures.first).to_have_js_property("naturalWidth", 900)
-    expect(lab.page.locator(".jp-OutputArea").get_by_text("Iteration 3, evaluate")).to_be_visible()
+    expect(lab.page.locator(".jp-OutputArea").get_by_text("Iteration 4, select")).to_be_visible()
