@@ -52,5 +52,5 @@ def doublers(**fields):
 def short_searches():
     """Small trees, so that a test's search is short."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(SEARCH_PRESETS, "default", SEARCH_PRESETS["default"]._replace(most_iterations=100))
+        patch.setitem(SEARCH_PRESETS, "default", SEARCH_PRESETS["default"]._replace(large_tree=25))
         yield

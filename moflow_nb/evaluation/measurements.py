@@ -28,7 +28,7 @@ def ladder(size: int) -> list[int]:
     rungs = {0, 1, 2, *(base << doublings for base in (4, 6) for doublings in range(size.bit_length()))}
     return [*sorted(rung for rung in rungs if rung < size), size]
 
-# %% ../../nbs/4_evaluation/54_measurements.ipynb #638387dd
+# %% ../../nbs/4_evaluation/54_measurements.ipynb #82ac0513
 class Sample(NamedTuple):
     """A workflow's values on the first rows; for cost and latency, on the scale of the log of bill over guess."""
 
@@ -43,7 +43,8 @@ class Sample(NamedTuple):
 def linearised(tally: Tally, logarithmic: bool) -> Sample:
     """The sample of a tally's ratio."""
     above, below = tally
-    weight = float(below.mean()) or 1.0
+    # A few rows that were never solved say little of how often a solved one stays solved.
+    weight = float(below.mean()) or (len(below) / (len(below) + 20)) ** 2
     value = float(above.mean()) / weight
     residuals = (above - value * below) / (weight * value if logarithmic else weight)
     mean, weight = (np.log(value), 1.0) if logarithmic else (value, weight)

@@ -123,7 +123,7 @@ def do_demo(live: bool = False, run: str | None = None, record: str | None = Non
     else:
         demo(Path(run or ("runs/demo-live" if live else "runs/demo")), live)
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #e09e95cf
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #68872e65
 class Parser(ArgumentParser):
     """Reports a wrong call in one line."""
 
@@ -192,7 +192,7 @@ def parser() -> Parser:
         each.add_argument("--minutes", type=float, metavar="N", help="the most time that the whole run may take")
         each.add_argument("--holdout", type=float, metavar="SHARE", help="the share of rows held out (0.3)")
         each.add_argument("--seed", type=int, metavar="N", help="the seed of all random choices (0)")
-        each.add_argument("--preset", choices=["default", "paper"], help="`paper` is the method as published")
+        each.add_argument("--preset", help="default; or paper, the method as published; or for a search, offline")
         each.add_argument("--parallel", type=int, metavar="N", help="calls at once (16)")
         each.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers make the calls")
         for rule in ["backup", "selection"]:
