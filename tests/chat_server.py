@@ -58,9 +58,10 @@ def last_message(body):
 class ChatServer:
     """`reply(body)` gives the text or a `Fault`; `faults` go to the first requests; `prices` is as in a prices file."""
 
-    def __init__(self, reply=last_message, *, prices=None, delay=0.0, faults=()):
+    def __init__(self, reply=last_message, *, prices=None, delay=0.0, faults=(), hidden_tokens=0):
+        self.hidden_tokens = hidden_tokens  # billed beyond the limit, and shown only in the total
         self.reply, self.delay, self.faults, self._prices = reply, delay, deque(faults), prices or {}
-        self.requests = []  # each body, with its "path", "authorization" and the time it came "at"
+        self.requests = []  # each body, with its "path", "headers", "authorization" and the time it came "at"
         self.charges = []
         self.at_once = self.most_at_once = 0
         self._lock = threading.Lock()
@@ -111,11 +112,12 @@ class ChatServer:
         if cut_off:
             text = text.encode()[: limit * BYTES_PER_TOKEN].decode(errors="ignore")
         tokens_in = sum(4 + count_tokens(message["content"]) for message in body["messages"])
-        tokens_out = max(1, count_tokens(text))
+        shown = max(1, count_tokens(text))
+        tokens_out = shown + self.hidden_tokens
         price = self._prices.get(body["model"], PRICE)
         self.charges.append((tokens_in * price["input_usd_per_mtok"] + tokens_out * price["output_usd_per_mtok"]) / 1e6)
         message = {"role": "assistant", "content": text}
-        usage = {"prompt_tokens": tokens_in, "completion_tokens": tokens_out, "total_tokens": tokens_in + tokens_out}
+        usage = {"prompt_tokens": tokens_in, "completion_tokens": shown, "total_tokens": tokens_in + tokens_out}
         choices = [{"index": 0, "message": message, "finish_reason": "length" if cut_off else "stop"}]
         head = {"id": "chat", "object": "chat.completion", "created": 0, "model": body["model"]}
         return head | {"choices": choices, "usage": usage}
@@ -131,6 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(sent := self.rfile.read(length)) < length:
             return  # the client was killed
         seen = {"path": self.path, "authorization": self.headers["Authorization"], "at": time.monotonic()}
+        seen["headers"] = dict(self.headers)
         fault, response = self.server.chat.answer(json.loads(sent) | seen)
         if fault.drop:
             return

@@ -121,7 +121,7 @@ class Server:
                 else:
                     self.slots, self.until_trial, self.pause = slots or self.slots, self.pause, 4 * self.pause
 
-# %% ../../nbs/2_models/24_pace.ipynb #490bc287
+# %% ../../nbs/2_models/24_pace.ipynb #4a312809
 class Traffic:
     """The paces of some models, and their servers."""
 
@@ -130,7 +130,7 @@ class Traffic:
         for name, model in models.items():
             self.paces[name] = Pace(most := min(parallel, getattr(model, "parallel", parallel)), most)
             if address := getattr(model, "server", None):
-                narrow = getattr(model, "local", False) and "vllm/" not in name
+                narrow = getattr(model, "local", False) and "vllm/" not in model.name
                 self.servers[name] = by_address.setdefault(address, Server(most, 1 if narrow else most, narrow))
         self.flying = Counter[str]()
 

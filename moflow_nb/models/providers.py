@@ -116,7 +116,7 @@ def without_secrets(text: str, *secrets: str) -> str:
     text = re.sub(r"(https?://)(?:\S*@)?([^\s/?#]*)\S*", r"\1\2", text)
     return re.sub(r"\bsk-[\w*.-]+", "[hidden]", text)
 
-# %% ../../nbs/2_models/22_providers.ipynb #ddf8c186
+# %% ../../nbs/2_models/22_providers.ipynb #cc91a1d8
 RATE_LIMIT_ATTEMPTS, REFUSED_ATTEMPTS, SET_UP_ATTEMPTS, VERDICT_ATTEMPTS = 14, 8, 4, 3
 LONGEST_WAIT, SLOW_FAILURE = 600, 10  # seconds
 ABOUT_THE_PROMPT = (
@@ -163,7 +163,7 @@ def sort_failure(error: Exception, message: str, request: Request, seconds: floa
         return CallError(f"Try again in {wait / 60:.0f} minutes, says {message}")
     if status == 429 and "insufficient_quota" not in message:
         return CallError(message, False, RATE_LIMIT_ATTEMPTS, status, wait or 0.01)
-    if status >= 500 or status == 408:  # a quick refusal is not billed, but a model may have worked for a slow one
+    if status == 408 or not 300 <= status < 500:  # a quick refusal is not billed, but a slow one may be
         return CallError(message, response is None or seconds > SLOW_FAILURE, ATTEMPTS, status, wait)
     typed = causes.keys() & {"ContextWindowExceededError", "ContentPolicyViolationError"}
     prompt_tokens = estimate_tokens(*(text for _, text in request.messages))
@@ -190,13 +190,13 @@ def stated_bill(usage: dict[str, Any]) -> float | None:
     upstream = usage.get("is_byok") and usage.get("cost_details", {}).get("upstream_inference_cost")
     return float(usd + (upstream or 0))  # with the user's own key, `cost` is only OpenRouter's fee
 
-# %% ../../nbs/2_models/22_providers.ipynb #f0ad4e71
+# %% ../../nbs/2_models/22_providers.ipynb #dd4d7c66
 REASONING_MAX_TOKENS = 8192
 NORMAL_ENDS = ("stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete", "completed")
 
 
 @cache
-def _learnt(name: str, api_base: str | None) -> set[str]:
+def _learnt(name: str, api_base: str | None, reasoning_effort: str) -> set[str]:
     """The parameters that a model refuses, and whether it was "reached". A worker gets a new model with every call."""
     return set()
 
@@ -235,7 +235,7 @@ class LiteLLMModel:
 
     def __call__(self, request: Request) -> Reply:
         request = request._replace(max_tokens=request.max_tokens or self.max_tokens)
-        learnt, route = _learnt(self.name, self.api_base), self._route(request)
+        learnt, route = _learnt(self.name, self.api_base, request.reasoning_effort), self._route(request)
         direct = self.api_base and route["model"].startswith("openai/")
         completion = _direct(route.pop("api_base"), route.pop("api_key")) if direct else _completion()
         sent, start = _parameters(request, learnt), time.perf_counter()
@@ -280,7 +280,7 @@ class LiteLLMModel:
             text += ". No key was sent: name the variable that holds one with api_key_env or --api-key-env"
         return f"{self.name}{without_secrets(f' at {self.api_base}') if self.api_base else ''}: {text.rstrip('.')}."
 
-# %% ../../nbs/2_models/22_providers.ipynb #c2b94234
+# %% ../../nbs/2_models/22_providers.ipynb #f0aef7c6
 def _parameters(request: Request, refused: set[str]) -> dict[str, Any]:
     sent: dict[str, Any] = {"max_completion_tokens" if "max_tokens" in refused else "max_tokens": request.max_tokens}
     sent |= {"temperature": request.temperature}
@@ -292,7 +292,7 @@ def _adapt(name: str, message: str, sent: dict[str, Any], refused: set[str]) -> 
     """Note the parameters that a model says it does not support."""
     signs = {"temperature": "temperature", "reasoning_effort": "effort", "max_tokens": "max_completion_tokens"}
     named = {each for each, sign in signs.items() if each in sent and sign in message.lower()}
-    if not (named and re.search("support|deprecated|only", message)):
+    if not (named and re.search("(?i)unsupported|n[o']t support|deprecated|only be", message)):
         return False
     for each in named - refused - {"max_tokens"}:
         log.warning("%s refuses the %s %s, so it uses its own.", name, each, sent[each])

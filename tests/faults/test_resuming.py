@@ -1,5 +1,6 @@
 """Kills, a full disk, a second process and changed arguments. `KILLS=50 pytest` kills a whole search 50 times."""
 
+import itertools
 import multiprocessing
 import os
 import random
@@ -7,6 +8,7 @@ import resource
 import shutil
 import signal
 import time
+from functools import partial
 
 import pytest
 from toy_search import ROWS, charges, function_models, search
@@ -164,6 +166,31 @@ def test_raising_the_budget_goes_on_and_pays_for_no_call_twice(tmp_path):
 @pytest.fixture
 def copied(undisturbed, tmp_path):
     return shutil.copytree(undisturbed.folder, tmp_path / "run")
+
+
+def test_a_finished_run_that_is_continued_and_killed_keeps_its_result(tmp_path):
+    def stored(folder):
+        result = mf.load(folder)
+        return result.summary | {"spent": 0}, result.trace.to_json(), result.tried.to_dict()
+
+    def die_at_write(folder, count):
+        writing, writes = Store._writing, itertools.count(1)
+
+        def fatal(store, *arguments, **options):
+            return os._exit(9) if next(writes) == count else writing(store, *arguments, **options)
+
+        Store._writing = fatal
+        search(folder, 0.6, parallel=1)
+
+    before, count = stored(search(tmp_path / "first", 0.15).folder), 1
+    while True:
+        folder = shutil.copytree(tmp_path / "first", tmp_path / f"run{count}")
+        (process := forked(partial(die_at_write, folder, count))).join()
+        if process.exitcode != 9:
+            break
+        assert stored(folder) == before
+        count += 1 if "KILLS" in os.environ else 2 * count
+    assert count > 30 and mf.load(folder).summary["budget"] == 0.6 and mf.load(folder).summary["finished"]
 
 
 def test_other_targets_or_another_grader_score_the_stored_replies_afresh(copied):

@@ -1,6 +1,10 @@
 """Whole searches through real litellm: the bill, the budget, and stopping and going on."""
 
 import json
+import os
+import random
+import sys
+from io import BytesIO, TextIOWrapper
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +14,8 @@ from toy_search import OPTIONS, PRICES, ROWS, served
 
 import moflow_nb as mf
 from moflow_nb.front_ends.cli import main
+from moflow_nb.models import providers
+from moflow_nb.models.settings import resolve_models
 from moflow_nb.models.store import Store
 
 KEY = "made-up-key-0123456789"
@@ -51,20 +57,81 @@ def test_the_command_line_keeps_to_the_budget_and_keeps_no_key(capsys, monkeypat
 
 
 def test_faults_that_pass_and_a_quota_that_ends_change_no_result(undisturbed):
-    turns, faults = count(1), {3: rate_limit(0.05), 9: SERVER_ERROR, 14: DROP, 30: NO_CHOICES, 60: NO_QUOTA, 70: DROP}
-    with ChatServer(lambda body: faults.get(next(turns)) or served(body), prices=PRICES) as server:
-        with pytest.raises(mf.MoflowError, match="quota"):
+    turns, faults = count(1), {3: rate_limit(0.05), 9: SERVER_ERROR, 14: DROP, 30: NO_CHOICES}
+
+    def reply(body):
+        return NO_QUOTA if (turn := next(turns)) >= 60 else faults.get(turn) or served(body)
+
+    with ChatServer(reply, prices=PRICES) as server:
+        with pytest.raises(mf.MoflowError, match=r"quota.*same command resumes"):
             search(server)
         assert mf.load("run").spent >= server.billed
+        server.reply = served
         result = search(server)
     assert result.front == undisturbed[0].front and result.spent >= server.billed
-    assert len(server.requests) == len(undisturbed[1].requests) + len(faults)
+    assert len(server.charges) == len(undisturbed[1].charges) + 2  # the two replies that were lost
 
 
-def test_a_bad_key_stops_at_once_and_leaves_a_run_that_opens(capsys):
+STATUSES = [400, 400, 400, 401, 402, 403, 404, 405, 408, 409, 413, 418, 422, 424, 429, 451, 499, 500, 502, 503, 529]
+WORDS = (
+    "too many large long tokens request limit model invalid exceeded maximum blocked rejected input size unsupported"
+)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
+def test_errors_of_any_status_and_wording_on_a_third_of_the_calls_change_no_result(seed, undisturbed):
+    rng = random.Random(seed)
+
+    def reply(body):
+        fault = Fault(rng.choice(STATUSES), " ".join(rng.choices(WORDS.split(), k=6)))
+        return fault if rng.random() < 1 / 3 else served(body)
+
+    with ChatServer(reply, prices=PRICES) as server:
+        result = search(server)
+    assert result.front == undisturbed[0].front and result.spent == pytest.approx(server.billed)
+
+
+@pytest.mark.parametrize("hidden", [900, 20_000])
+def test_hidden_tokens_stay_within_the_budget(hidden):
+    with ChatServer(served, prices=PRICES, hidden_tokens=hidden) as server:
+        result = search(server, budget := hidden / 2000)
+    assert budget / 3 < server.billed <= budget and result.spent == pytest.approx(server.billed)
+
+
+def test_a_model_past_its_date_is_named_once(caplog):
+    providers._listing.cache_clear()
+    resolve_models(["gpt-5-mini", "gpt-6-luna"]), resolve_models(["gpt-5-mini"])
+    assert [record.args[0] for record in caplog.records if "deprecation" in record.msg] == ["gpt-5-mini"]
+
+
+def test_moflow_run_keeps_to_a_budget_and_resumes_without_paying_twice(capsys, monkeypatch):
+    monkeypatch.setenv("MY_SERVER", KEY)
+    mf.Flow(mf.Workflow((mf.Step("small", max_tokens=8), mf.Step("large", max_tokens=8)))).save("flow.yaml")
+    Path("rows.json").write_text(json.dumps(ROWS))
+    Path("prices.json").write_text(json.dumps(PRICES))
+    with ChatServer(served, prices=PRICES) as server:
+        command = "run flow.yaml rows.json --run run --prices prices.json --json --api-key-env MY_SERVER --api-base"
+        main([*command.split(), server.url, "--budget", "0.015"])
+        unpaid = [row for row in json.loads(capsys.readouterr().out) if "budget" in row.get("failure", "")]
+        assert 0 < len(unpaid) < len(ROWS) and server.billed <= 0.015
+        assert main([*command.split(), server.url, "--budget", "1"]) == 0
+    assert all(row["answer"] for row in json.loads(capsys.readouterr().out)) and len(server.requests) == 2 * len(ROWS)
+    assert {(each["authorization"], each["max_tokens"]) for each in server.requests} == {(f"Bearer {KEY}", 8)}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii", "cp932"])
+def test_a_console_gets_text_that_it_can_encode(encoding, monkeypatch):
+    flow = mf.Flow(mf.Workflow((mf.Step("small"), mf.Step("large", name="café 茶"))))
+    monkeypatch.setattr(sys, "stdout", console := TextIOWrapper(BytesIO(), encoding, write_through=True))
+    print(flow)
+    expected = {"cp1252": r"-> large (café \u8336)", "ascii": r"-> large (caf\xe9 \u8336)", "cp932": "→ large (caf"}
+    assert expected[encoding] in console.buffer.getvalue().decode(encoding)
+
+
+def test_a_bad_key_stops_the_run_and_leaves_a_run_that_opens(capsys):
     with ChatServer(lambda body: BAD_KEY) as server, pytest.raises(mf.MoflowError, match="Incorrect API key"):
         search(server, parallel=4)
-    assert len(server.requests) <= 4
+    assert len(server.requests) <= 4 * providers.SET_UP_ATTEMPTS
     assert main(["front", "run", "--json"]) == 0
     assert json.loads(capsys.readouterr().out).items() >= {"spent": 0, "front": [], "finished": False}.items()
     assert main(["front", "run"]) == 0 and main(["pick", "run"]) == 2

@@ -24,7 +24,7 @@ def settings_of(tmp_path):
 def test_the_shipped_file_states_the_defaults_and_its_examples_work(settings_of):
     assert read_settings(SHIPPED) == Settings()
     settings = settings_of(re.sub(r"(?m)^# (?=\w+ = |\[)", "", SHIPPED.read_text()))
-    assert settings.budget == 2 and settings.per_model["my-model"].api_key_env == "MY_SERVER_KEY"
+    assert settings.budget == 2 and settings.per_model["my-model"]["api_key_env"] == "MY_SERVER_KEY"
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,6 @@ def test_arguments_win_over_settings_and_settings_over_the_list(settings_of):
         ([str], "No price"),
         (["gpt-5"] * 2, "Two models"),
         ([7], "not 7"),
-        ([], "at least"),
     ],
 )
 def test_a_model_that_cannot_be_used_is_refused(models, cause):

@@ -53,6 +53,31 @@ def test_the_calls_in_run_format_1_are_not_paid_for_again(run):
 
 
 @pytest.mark.parametrize(
+    "fault",
+    [
+        "failed = 1, reply = json_set(reply, '$.text', '', '$.failure', 'Too many tokens')",
+        "cut_off = 1, reply = json_set(reply, '$.text', '')",
+    ],
+)
+def test_the_failures_in_run_format_1_are_asked_again(fault, run):
+    with closing(sqlite3.connect(run / "run.sqlite")) as db:
+        db.executescript(f"UPDATE calls SET {fault}")
+    spent, healthy = mf.load(run).spent, mf.function_model(lambda _: "2", name="small", price=mf.Price(0, 0, 0.001))
+    with store.Store(run) as stored:
+        (call,) = Ledger({"small": healthy}, stored).fetch([Request("small", (("user", "Say 2"),))])
+    assert call.reply.text == "2" and mf.load(run).spent == pytest.approx(spent + 0.001) and mf.load(run).front
+
+
+def test_run_format_2_keeps_its_calls(tmp_path):
+    silent = mf.function_model(lambda messages: pytest.fail("asked again"), name="small", price=mf.Price(0, 0, 0.001))
+    with store.Store(shutil.copytree(FIXTURES / "run_format_2", tmp_path / "run")) as stored:
+        ledger = Ledger({"small": silent}, stored)
+        request = Request("small", (("user", "Say 2"),), max_tokens=16, reasoning_effort="low")
+        answered, refused = ledger.fetch([request, Request("small", (("user", "Say too much"),))])
+    assert (answered.reply.text, answered.cost, refused.reply.failure) == ("2", 0.002, "too long")
+
+
+@pytest.mark.parametrize(
     ("change", "cause"),
     [
         ("PRAGMA user_version = 99", "format 99"),
