@@ -2,7 +2,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test lab export docs readme bench
+.PHONY: demo test lab rule export docs readme bench
 
 demo: .venv/library
 	moflow demo
@@ -15,9 +15,12 @@ test: .venv/dev
 lab: .venv/dev
 	jupyter lab --allow-root nbs/00_tour.ipynb  # containers often have no other user
 
+# `make rule NAME=my_rule` starts a notebook for a backup rule.
+rule: .venv/dev
+	python nbs/_new_rule.py $(NAME)
+
 export: .venv/dev
-	nbdev-clean
-	nbdev-export
+	python nbs/_export.py
 
 # These two need Quarto on the PATH.
 docs: .venv/dev

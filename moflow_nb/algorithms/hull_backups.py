@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Kind', 'Backup', 'MOST_MIXTURES', 'BACKUPS', 'Rule', 'Node', 'Child', 'scalar', 'optimistic', 'add_outcome',
-           'summing_order', 'expected', 'check_signature', 'resolve_rule', 'rule_name', 'reads_only_sets',
+           'summing_order', 'expected', 'check_signature', 'resolve_rule', 'rule_name', 'reads_only_sets', 'answer_of',
            'checked_backup']
 
 # %% ../../nbs/1_algorithms/13_hull_backups.ipynb #ec72fdb4
@@ -116,15 +116,20 @@ def reads_only_sets(backup: Backup) -> bool:
     """Whether a rule ignores visits and the preference, and so need not be redone while no set changes."""
     return getattr(backup, "func", backup) in (expected, optimistic)
 
-# %% ../../nbs/1_algorithms/13_hull_backups.ipynb #3c617baf
-def checked_backup(backup: Backup, node: Node, children: Sequence[Child], preference: Vector) -> Points:
-    """A rule's result, read-only, or an error that says how the rule broke the contract."""
+# %% ../../nbs/1_algorithms/13_hull_backups.ipynb #582b7f34
+def answer_of(rule: Callable[..., Any], *arguments: Any) -> Any:
+    """What a rule makes of arguments whose arrays are locked."""
     try:
-        result = backup(node, children, preference)
+        return rule(*arguments)
     except ValueError as error:
         if "read-only" not in str(error):
             raise
-        raise ValueError(f"the backup {rule_name(backup)} must not change its inputs: copy them first") from error
+        raise ValueError(f"the rule {rule_name(rule)} must not change its inputs: copy them first") from error
+
+
+def checked_backup(backup: Backup, node: Node, children: Sequence[Child], preference: Vector) -> Points:
+    """A rule's result, read-only, or an error that says how the rule broke the contract."""
+    result = answer_of(backup, node, children, preference)
     try:
         points = np.array(result, dtype=float, ndmin=1)
     except (TypeError, ValueError):

@@ -6,7 +6,7 @@
 __all__ = ['Colouring', 'Standing', 'Colour', 'quantile', 'red_black', 'progressive_widening', 'resolve_colouring',
            'checked_colour']
 
-# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #8dc952c9
+# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #5e068c48
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .hull_backups import check_signature
+from .hull_backups import answer_of, check_signature
 from .pareto import ROUNDING, Vector
 
 # %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #910b11e2
@@ -81,7 +81,7 @@ def _progressive_widening(k: float, exponent: float, node: Standing, scores: Vec
     share = node.children / (k * max(node.visits, 1) ** exponent)
     return Colour(share >= 1 - ROUNDING, share, 1.0)
 
-# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #6805bdf8
+# %% ../../nbs/1_algorithms/17_red_black_colouring.ipynb #3d5dc594
 def resolve_colouring(colouring: Colouring) -> Colouring:
     """The rule, if it can be called as one."""
     check_signature(colouring, "a colouring is a function, such as red_black(),", "node", "scores")
@@ -90,7 +90,7 @@ def resolve_colouring(colouring: Colouring) -> Colouring:
 
 def checked_colour(colouring: Colouring, node: Standing, scores: Vector) -> Colour:
     """A rule's answer as a colour of plain values."""
-    answer = colouring(node, scores)
+    answer = answer_of(colouring, node, scores)
     if isinstance(answer, bool | np.bool_):
         return Colour(red=not answer)
     with suppress(TypeError, ValueError):

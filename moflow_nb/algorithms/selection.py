@@ -6,14 +6,14 @@
 __all__ = ['Terms', 'Selection', 'SELECTIONS', 'bonuses', 'ucb', 'pareto_ucb', 'hypervolume_ucb', 'chebyshev', 'Ball', 'czt',
            'with_prior', 'checked_terms', 'best_value', 'tied_for_best']
 
-# %% ../../nbs/1_algorithms/14_selection.ipynb #04766aa3
+# %% ../../nbs/1_algorithms/14_selection.ipynb #ca7c8826
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .hull_backups import Child, Node, resolve_rule, rule_name
+from .hull_backups import Child, Node, answer_of, resolve_rule, rule_name
 from .pareto import Vector, best_value, hypervolume, tied_for_best, undominated
 
 _all_ = ["best_value", "tied_for_best"]
@@ -130,12 +130,12 @@ def with_prior(selection: str | Selection, visits: int = 8) -> Selection:
 
     return hopeful
 
-# %% ../../nbs/1_algorithms/14_selection.ipynb #6255e068
+# %% ../../nbs/1_algorithms/14_selection.ipynb #d5118d6b
 def checked_terms(
     selection: Selection, node: Node, children: Sequence[Child], preference: Vector
 ) -> dict[str, list[float]]:
     """A rule's terms as plain lists, or an error that says what is wrong with them."""
-    result = selection(node, children, preference)
+    result = answer_of(selection, node, children, preference)
     try:
         terms = {str(name): list(map(float, values)) for name, values in result.items()}
     except (AttributeError, TypeError, ValueError):

@@ -62,7 +62,7 @@ class Picked(Flow):
     def __repr__(self) -> str:
         return for_console(describe(self.entry, self._summary))
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #4d518fda
+# %% ../../nbs/9_front_ends/90_result.ipynb #aa45f170
 class Result:
     """A front of workflows. Picking from it calls no model, and is safe from many threads."""
 
@@ -74,10 +74,15 @@ class Result:
         api_base: str | None = None,
         prices: Prices | None = None,
         asked: Mapping[str, Any] | None = None,
+        events: list[str] | None = None,
         **to_run: Any,
     ) -> None:
+        if events is None:
+            with Store(folder, write=False) as store:
+                events = store.events()  # now, since a later search in the folder replaces them
+        self._events = events
         self.summary, self.folder = summary, folder
-        self._to_run = to_run | {"models": models, "api_base": api_base, "prices": prices}  # a Flow's arguments
+        self._to_run: dict[str, Any] = to_run | {"models": models, "api_base": api_base, "prices": prices}  # for a Flow
         self.front, self.baselines = summary["front"], summary["baselines"]
         self.spent, self.notes = summary["spent"], summary["notes"]
         self._asked = dict(asked or {})  # the arguments of the search, if this process ran it
@@ -164,15 +169,16 @@ class Result:
             raise MoflowError(f"the prices name none of this run's models: {', '.join(self.summary['prices'])}")
         summary = repriced(original, usages, read_prices(self.summary["prices"]) | given)
         asked = self._asked and self._asked | {"prices": summary["prices"]}
-        return Result(summary, self.folder, asked=asked, **self._to_run | {"prices": summary["prices"]})
+        return Result(
+            summary, self.folder, asked=asked, events=self._events, **self._to_run | {"prices": summary["prices"]}
+        )
 
     @cached_property
     def trace(self) -> "Trace":
         """What the tree search did, event by event."""
         from moflow_nb.algorithms.trace import Trace
 
-        with Store(self.folder, write=False) as store:
-            return Trace.from_json(store.events())
+        return Trace(map(json.loads, self._events))
 
     def explore(self) -> Any:
         """A widget that steps through the iterations."""

@@ -107,7 +107,7 @@ def _format_of(db: sqlite3.Connection, file: Path) -> int:
         raise MoflowError(f"{file} was not written by moflow-nb: it holds SQL of its own.")
     return int(version)
 
-# %% ../../nbs/2_models/26_store.ipynb #39adef86
+# %% ../../nbs/2_models/26_store.ipynb #c5c33525
 class Store:
     """A run's file, `run.sqlite` in the folder; with no folder, a store in memory."""
 
@@ -157,8 +157,9 @@ class Store:
             self._db.execute("DELETE FROM events WHERE id > ?", (after,))
             self._db.executemany("INSERT INTO events (event) VALUES (?)", [(json.dumps(event),) for event in events])
 
-    def events(self) -> list[Any]:
-        return self._values("SELECT event FROM events ORDER BY id")
+    def events(self) -> list[str]:
+        """The trace, with each event as JSON text."""
+        return [text for (text,) in self._rows("SELECT event FROM events ORDER BY id")]
 
     def charge(self, usd: float, charge: int | None = None) -> int:
         """Count an amount as spent, in a new charge or in place of an earlier one. Returns the charge's number."""

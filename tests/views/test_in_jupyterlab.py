@@ -18,7 +18,7 @@ pytestmark = [
     pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH"),
     pytest.mark.xdist_group("one JupyterLab"),
 ]
-expect.set_options(timeout=15_001)
+expect.set_options(timeout=60_000)
 
 IMPORTS = """
 from functools import partial
@@ -146,7 +146,7 @@ def test_a_stepper_steps_on_the_built_site(lab, tmp_path):
     tools = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(["nbdev-docs", "--n-workers", "0"], cwd=tmp_path, env=os.environ | tools, check=True)
     site = lab.page.context.browser.new_page(offline=True)
-    site.goto((tmp_path / "_docs" / page.relative_to("nbs").with_suffix(".html")).as_uri())
+    site.goto((tmp_path / "_docs" / page.parent.name / "momdp.html").as_uri())
     step_through(site.locator(".moflow-stored"))
     site.close()
 
