@@ -62,7 +62,7 @@ class Picked(Flow):
     def __repr__(self) -> str:
         return for_console(describe(self.entry, self._summary))
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #aa45f170
+# %% ../../nbs/9_front_ends/90_result.ipynb #87006653
 class Result:
     """A front of workflows. Picking from it calls no model, and is safe from many threads."""
 
@@ -169,9 +169,8 @@ class Result:
             raise MoflowError(f"the prices name none of this run's models: {', '.join(self.summary['prices'])}")
         summary = repriced(original, usages, read_prices(self.summary["prices"]) | given)
         asked = self._asked and self._asked | {"prices": summary["prices"]}
-        return Result(
-            summary, self.folder, asked=asked, events=self._events, **self._to_run | {"prices": summary["prices"]}
-        )
+        to_run: dict[str, Any] = self._to_run | {"prices": summary["prices"]}
+        return Result(summary, self.folder, asked=asked, events=self._events, **to_run)
 
     @cached_property
     def trace(self) -> "Trace":

@@ -79,9 +79,9 @@ class Yardstick:
             "points": len(tree.front),
         }
 
-# %% ../../nbs/8_lab/11_comparing_rules.ipynb #2c0a93f5
+# %% ../../nbs/8_lab/11_comparing_rules.ipynb #04e009f8
 NO_CHOICE = {
-    "backup": "no chance node met two outcomes, so it could differ only at decisions",
+    "backup": "no chance node met two outcomes, so backups could differ only at decisions",
     "selection": "no node had two children left to choose from",
     "colouring": "no node that had a child was coloured",
 }
@@ -134,7 +134,7 @@ def margin(values: "pd.Series[float]") -> float:
     """Half the width of the 95% interval of a mean."""
     return float(stats.t.ppf(0.975, len(values) - 1) * values.std() / np.sqrt(len(values)))
 
-# %% ../../nbs/8_lab/11_comparing_rules.ipynb #54f87912
+# %% ../../nbs/8_lab/11_comparing_rules.ipynb #fe1cdb58
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
     """One row of `readings` for each problem, rule, seed and measured iteration. The first rule is the default."""
@@ -158,7 +158,10 @@ class Comparison:
     def notes(self) -> list[str]:
         """The rules that never had a choice to make."""
         idle = self.table.query("choices == 0 and rule != 'no colouring'").reset_index().groupby("problem").rule
-        return [f"In {name!r}, {', '.join(each)} never had a choice: {NO_CHOICE[self.kind]}." for name, each in idle]
+        return [
+            f"In {name!r}, {', '.join(each)} never had a choice to weigh: {NO_CHOICE[self.kind]}."
+            for name, each in idle
+        ]
 
     def plot(self) -> Figure:
         """For each problem, what each rule's policies earn as the search goes on."""

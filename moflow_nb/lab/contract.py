@@ -213,7 +213,7 @@ REPORTED: dict[str, dict[str, Property]] = {
     },
 }
 
-# %% ../../nbs/8_lab/10_checking_rules.ipynb #e4ed7253
+# %% ../../nbs/8_lab/10_checking_rules.ipynb #8641d3c0
 class Counterexample(NamedTuple):
     """Arguments that break a property, so `rule(*case)` repeats it, and what goes wrong."""
 
@@ -233,7 +233,7 @@ def smallest_counterexample(kind: RuleKind, rule: Any, holds: Property, rows: An
         return Counterexample(case, complaint) if complaint else None
 
     found, digits = next(((found, row) for row in rows if (found := failure(row))), (None, []))
-    before = None
+    before: list[int] = []
     while digits != before:
         before = digits
         for lower, place in product((0, 1), range(len(digits))):
@@ -241,7 +241,7 @@ def smallest_counterexample(kind: RuleKind, rule: Any, holds: Property, rows: An
                 found, digits = smaller, tried
     return found
 
-# %% ../../nbs/8_lab/10_checking_rules.ipynb #ffb0ab79
+# %% ../../nbs/8_lab/10_checking_rules.ipynb #c28735fa
 @dataclass(frozen=True, repr=False)
 class Verdict:
     """Each property that was tried, with its counterexample or None. It is true if the contract holds."""
@@ -288,7 +288,9 @@ def check_rule(
     """Check a backup, selection or colouring rule against the contract, and show the smallest counterexample."""
     check_count("trials", trials)
     check_count("seed", seed, least=0)
-    function, rows = as_rule(rule, kind), np.random.default_rng(seed).integers(BASE, size=(trials, DIGITS)).tolist()
+    function, rng = as_rule(rule, kind), np.random.default_rng(seed)
+    bases = np.geomspace(2, BASE + 0.9, trials).astype(int)  # the plainest cases, with the most ties, come first
+    rows = rng.integers(bases[:, None], size=(trials, DIGITS)).tolist()
     verdict = Verdict(f"The {kind} {rule_name(function)}", {}, {})
     required: dict[str, Property] = {"inputs untouched": leaves_inputs_alone, ANSWERS[kind]: answers}
     required |= {"same answer twice": repeats_itself} | (
