@@ -55,7 +55,7 @@ def answer_shares(workflow: Workflow) -> list[float]:
         shares = [share * (1 - taken) for share in shares] + [taken * step.samples / width for step in group]
     return shares
 
-# %% ../../nbs/4_evaluation/51_features.ipynb #12b58553
+# %% ../../nbs/4_evaluation/51_features.ipynb #e12ccddd
 def features(
     workflow: Workflow, shares: Sequence[float], stock_roles: Collection[str] = (), additive: bool = False
 ) -> dict[Feature, float]:
@@ -74,6 +74,9 @@ def features(
             found["model", step.model] += share
             found["stock role" if stock else "own role", manner(step)] += weight
             found[f"model in {'a stock' if stock else 'an own'} role", (step.model, manner(step))] += weight
+            if step.reasoning_effort:
+                found["own role", step.reasoning_effort] += share
+                found["model in an own role", (step.model, step.reasoning_effort)] += share
             for form, size in forms.items():
                 if size:
                     found["form", form] += size * share / (1 if additive else TAKES_OVER["disagree"])

@@ -28,7 +28,7 @@ def rows_for(money: float, prices: Lanes, weights: Lanes, done: Lanes, most: Lan
     plans = np.clip(plans, done, np.maximum(most, done)).astype(int)
     return np.asarray(plans[max(int(np.count_nonzero((plans - done) @ prices <= money)) - 1, 0)])
 
-# %% ../../nbs/4_evaluation/56_held_out.ipynb #c569a47d
+# %% ../../nbs/4_evaluation/56_held_out.ipynb #0f6b730a
 Variants = tuple[Variant, ...]
 PLAIN, ENOUGH_ROWS = (AS_GIVEN,), 30
 
@@ -49,7 +49,8 @@ def check_held_out(
     def price(workflow: Workflow) -> float:
         guess = entries[workflow]["objectives"].get("cost")
         costs = [*table.outcome(workflow).cost[finished(workflow, PLAIN)], *([guess] * 2 if guess else [])]
-        return float(np.mean(costs or 0)) + 1e-12
+        time = sum(ledger.clock.cost(prompt.opening) for prompt, _ in last_stage(workflow).every_call)
+        return max(float(np.mean(costs or 0)), time) + 1e-12
 
     def dearest_call(workflow: Workflow) -> object:
         prompts = [prompt for prompt, _ in reversed(last_stage(workflow).every_call)]

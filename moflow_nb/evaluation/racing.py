@@ -45,7 +45,7 @@ def contests_of(mean: Lanes, servable: Lanes, preferences: Lanes, cost: int | No
         np.append(weights, np.full(len(prices), LIMITS_WEIGHT / len(prices))),
     )
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #3a922dee
+# %% ../../nbs/4_evaluation/59_racing.ipynb #9c113fdf
 def price_of(surrogate: Surrogate, workflow: Workflow, variants: Variants, rows: Lanes, factor: float) -> float:
     """About what it costs to run these rows, if bills are `factor` times their guess."""
     expenses, price = surrogate.expenses, 1e-15
@@ -55,7 +55,8 @@ def price_of(surrogate: Surrogate, workflow: Workflow, variants: Variants, rows:
             for column in columns_of(stage, variant.wording):
                 known = expenses.table.columns.get(column)
                 lacking = np.count_nonzero(known.place[rows] < 0) if known else len(rows)
-                price += factor * rate * lacking * expenses.of_call(column.prompt)
+                time = expenses.table.ledger.clock.cost(column.prompt.opening)  # 0 with no time limit
+                price += rate * lacking * max(factor * expenses.of_call(column.prompt), time)
     return price
 
 # %% ../../nbs/4_evaluation/59_racing.ipynb #747c2b9c
@@ -191,7 +192,7 @@ class Round:
             orders[self.workflows[self.jobs[job][0]], self.jobs[job][1]] = self.planned[job]
         return orders
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #7d3925b8
+# %% ../../nbs/4_evaluation/59_racing.ipynb #6b9fb3de
 PATIENCE = 3
 
 
@@ -257,6 +258,6 @@ class Racing(Estimator):
         if self.refused or (plan and plan.short):
             return "The search stopped when its share of the budget could buy no more."
         return (
-            f"The search stopped with ${left:.3g} of its share unspent: among the {len(self.workflows)} workflows that "
-            "it considered, more replies on these rows could change no pick."
+            f"The search stopped with {left / purse:.0%} of its share unspent: among the {len(self.workflows)} "
+            "workflows that it considered, more replies on these rows could change no pick."
         )

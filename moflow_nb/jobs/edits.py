@@ -6,7 +6,8 @@
 __all__ = ['BUILT_IN', 'ANSWER_LINE', 'WORDINGS', 'PREPARING', 'Roles', 'Steps', 'Operator', 'RECIPES', 'review', 'OPERATORS',
            'PROPOSALS', 'in_role', 'prepares', 'read_roles', 'Chooser', 'swap', 'resample', 'add_voters', 'escalate',
            'with_second_opinion', 'escalate_on_tests', 'loop', 'drop', 'Recipe', 'traits', 'applies', 'merged',
-           'idle_part', 'Draft', 'Edit', 'Drafts', 'name_of', 'with_models', 'Space', 'RacedSpace', 'PaperSpace']
+           'idle_part', 'Draft', 'Edit', 'Drafts', 'name_of', 'efforts', 'with_models', 'Space', 'RacedSpace',
+           'PaperSpace']
 
 # %% ../../nbs/6_jobs/50_edits.ipynb #2a387bcf
 import re
@@ -64,7 +65,7 @@ def read_roles(roles: Roles | None) -> list[Step]:
     )
     return [validated(Step, each, f"role {place + 1}") for place, each in enumerate(fields)]
 
-# %% ../../nbs/6_jobs/50_edits.ipynb #a49f637d
+# %% ../../nbs/6_jobs/50_edits.ipynb #0efbd40b
 Steps = tuple[Step, ...]
 
 
@@ -87,7 +88,7 @@ def swap(steps: Steps, chooser: Chooser) -> Steps:
     place, new = chooser.choose(range(len(steps))), chooser.draw()
     old = steps[place]
     if prepares(old) or (place and old.sees != "task" and not old.vote):  # its role ties it to its neighbour
-        new = replace(old, model=new.model)
+        new = replace(old, model=new.model, reasoning_effort=new.reasoning_effort)
     new = replace(new, sees=old.sees, samples=old.samples, vote=old.vote, when=old.when, repeat=old.repeat)
     return (*steps[:place], new, *steps[place + 1 :])
 
@@ -222,7 +223,7 @@ def idle_part(workflow: Workflow) -> str:
             return "groundwork has no answer to agree with"
     return ""
 
-# %% ../../nbs/6_jobs/50_edits.ipynb #502e451f
+# %% ../../nbs/6_jobs/50_edits.ipynb #b8e5df91
 class Draft(NamedTuple):
     """A state: a workflow, and how many edits made it."""
 
@@ -264,11 +265,17 @@ def name_of(operator: Operator) -> str:
     return str(getattr(operator, "__name__", type(operator).__name__))
 
 
+def efforts(step: Step, model: Model) -> list[Step]:
+    """A step as it is, and at each reasoning effort of its model, unless it names one."""
+    levels = () if step.reasoning_effort else getattr(model, "reasoning_efforts", ())
+    return [step, *(replace(step, reasoning_effort=level) for level in levels)]
+
+
 def with_models(workflow: Workflow, models: Iterable[str]) -> Workflow:
     steps = zip(workflow.steps, models, strict=False)
     return replace(workflow, steps=tuple(replace(step, model=model) for step, model in steps))
 
-# %% ../../nbs/6_jobs/50_edits.ipynb #3a9c3162
+# %% ../../nbs/6_jobs/50_edits.ipynb #0523bbd6
 class Space(Drafts):
     """The workflows that these models, roles and operators can make, as a MOMDP."""
 
@@ -282,15 +289,17 @@ class Space(Drafts):
         example: Example,
         instruction: str = "",
         operators: Sequence[Operator] = OPERATORS,
+        limited: Callable[[Step], Step] = lambda step: step,
     ) -> None:
-        self.models, self.example, self.instruction = models, example, instruction
+        self.models, self.example, self.instruction, self._limited = models, example, instruction, limited
         self.objectives = [objective.name for objective in objectives]
         self.bounds = (np.zeros(len(objectives)), np.full(len(objectives), MOST_MERIT))
         self.proposer: Callable[[Sequence[Workflow], float], Sequence[Edit]] = lambda best, limit: ()
         self.context: dict[str, Any] = {"stock_roles": {wording for each in WORDINGS.values() for wording in each}}
         self._variants = {variant for objective in objectives for variant in objective.variants}
         self._accepts, self._built = cache(self._model_accepts), cache(self._build)
-        singles = (Workflow((replace(role, model=model),), instruction) for model in models for role in roles)
+        steps = (step for name in models for role in roles for step in efforts(replace(role, model=name), models[name]))
+        singles = (Workflow((limited(step),), instruction) for step in steps)
         self.singles = [workflow for workflow in dict.fromkeys(singles) if self.allows(workflow)]
         reads = any(self.allows(Workflow((Step(name), in_role("reviewer", name)), instruction)) for name in models)
         self.operators = [
@@ -314,7 +323,7 @@ class Space(Drafts):
         return self._built(tuple(steps), self.instruction if instruction is None else instruction)
 
     def _build(self, steps: Steps, instruction: str) -> Workflow | None:
-        workflow = merged(Workflow(steps, instruction))
+        workflow = merged(Workflow(tuple(map(self._limited, steps)), instruction))
         small = workflow.most_calls <= self.most_calls and len(workflow.groups) <= self.most_groups
         return workflow if small and not idle_part(workflow) and self.allows(workflow) else None
 

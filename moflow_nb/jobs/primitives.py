@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LIBRARIES', 'PROPOSING_SHARE', 'MOST_PROPOSED', 'PROPOSE', 'read_library', 'primitives_of', 'propose_roles']
 
-# %% ../../nbs/6_jobs/71_primitives.ipynb #0324c53e
+# %% ../../nbs/6_jobs/71_primitives.ipynb #3a6e5bf6
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-from .edits import Roles, read_roles
+from .edits import Roles, efforts, read_roles
 from ..models.calls import Model, Refusal, Request
 from ..models.errors import MoflowError
 from ..models.ledger import Ledger
@@ -43,12 +43,13 @@ def read_library(library: str | Path | Roles) -> list[Step]:
         for step, role in zip(read_roles(roles) if roles else [], given, strict=True)
     ]
 
-# %% ../../nbs/6_jobs/71_primitives.ipynb #2b6e64dc
+# %% ../../nbs/6_jobs/71_primitives.ipynb #ff2bac17
 def primitives_of(roles: Sequence[Step], models: Mapping[str, Model], task: str) -> list[Step]:
-    """Every model in every role. A model that is a recording gets only the roles that were recorded."""
+    """Every model in every role, at every reasoning effort. A recording gets only the roles that were recorded."""
     if strangers := sorted({role.model for role in roles} - {"", *models}):
         raise MoflowError(f"a primitive uses {strangers[0]}, which is not among the models")
     steps = (replace(role, model=role.model or name) for role in [Step("", temperature=0), *roles] for name in models)
+    steps = (each for step in steps for each in efforts(step, models[step.model]))
     usable = [step for step in dict.fromkeys(steps) if models[step.model].accepts(prompt_of(step).request(task))]
     if silent := sorted(set(models) - {step.model for step in usable}):
         raise MoflowError(f"the recorded replies of {silent[0]} do not cover these pairs and primitives")

@@ -32,7 +32,7 @@ from ..models.store import Store
 from ..results.flow import Models
 from ..results.lookup import Summary
 
-# %% ../../nbs/6_jobs/57_runs.ipynb #01b15289
+# %% ../../nbs/6_jobs/57_runs.ipynb #dab4f51c
 HELD_OUT_SHARE = 0.25  # of the budget
 
 
@@ -73,7 +73,7 @@ class Setup:
         self.minutes = None if chosen.minutes is None else above_zero("the time limit", chosen.minutes, "minutes")
         self.clock, self.parallel, self.run = Clock(60 * (self.minutes or math.inf)), chosen.parallel, chosen.run
         self.by_name = all(isinstance(model, str) for model in chosen.models)
-        self.models = self.resolve(chosen.models)
+        self.models: dict[str, Model] = self.resolve(chosen.models)
         free = all(getattr(model, "local", False) or not any(model.price or ()) for model in self.models.values())
         self.usd = None if chosen.budget is None and self.minutes and free else above_zero("the budget", chosen.budget)
         self.budget = self.usd or self.clock.seconds
@@ -143,7 +143,7 @@ class Found(NamedTuple):
     folder: Path
     models: Sequence[Model]
 
-# %% ../../nbs/6_jobs/57_runs.ipynb #217f3f31
+# %% ../../nbs/6_jobs/57_runs.ipynb #8f4d57fb
 def digest(value: object, functions: list[object]) -> str:
     """A short name for a value. Any functions and objects in it, which a name cannot pin down, are added to a list."""
 
@@ -168,7 +168,7 @@ def carry_out(name: str, job: Callable[[Session], None], setup: Setup, identity:
     unnamed = f"runs/{name}-{digest([asked, servers] if setup.by_name else time.time_ns(), [])}"
     folder, layout = Path(setup.run or unnamed).expanduser(), "{desc} |{bar}| {elapsed}"
     with Store(folder) as store, ExitStack() as cleanup:
-        before = store.get("summary") or {"finished": False, "budget": 0}
+        before: Any = store.get("summary") or {"finished": False, "budget": 0}
         if before["finished"] and before["fingerprint"] == fingerprint and not functions:
             return Found(before | {"spent": store.spent}, folder, models)
         if setup.budget < min(store.spent, before["budget"] or 0):

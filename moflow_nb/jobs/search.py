@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['INCLUDED_ROWS', 'ASKS', 'BASELINES', 'Forecast', 'forecast', 'SearchJob', 'search']
 
-# %% ../../nbs/6_jobs/60_search.ipynb #7a562f4e
+# %% ../../nbs/6_jobs/60_search.ipynb #dda39d62
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +23,15 @@ from ..evaluation.paraphrases import evened
 from ..evaluation.racing import FIRST_ROWS, Racing
 from ..evaluation.replies import ReplyTable
 from ..evaluation.surrogate import abilities
-from .brief import REWORDING_SHARE, Brief, add_helpers, read_around, read_included, split_rows
+from moflow_nb.jobs.brief import (
+    PROBING_SHARE,
+    REWORDING_SHARE,
+    Brief,
+    add_helpers,
+    read_around,
+    read_included,
+    split_rows,
+)
 from .conclusion import conclude, run_rounds
 from .earlier_runs import Earlier, front_before, read_earlier, recall, usable
 from .edits import OPERATORS, Operator, Roles, read_roles
@@ -33,35 +41,45 @@ from .proposer import Proposer
 from .runs import HELD_OUT_SHARE, Found, RunOptions, Session, Setup, carry_out, whole_number
 from ..models.errors import MoflowError
 from ..models.ledger import Ledger
+from ..models.pace import TOKENS_PER_SECOND, USUAL_TOKENS, Traffic
 from ..results.flow import Flow, Models
 from ..workflows.control import last_stage
 from ..workflows.examples import read_task
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/6_jobs/60_search.ipynb #b3800b3c
+# %% ../../nbs/6_jobs/60_search.ipynb #cf553e65
 @dataclass(frozen=True)
 class Forecast:
     """What a search would cost, before any call."""
 
-    budget: float
+    budget: float | None
     least_budget: float
     search_examples: int
     held_out_examples: int
     usd_per_call: dict[str, float]
+    seconds_per_call: dict[str, float]  # of the run's time, in which calls overlap
+    minutes: float | None
 
     def __repr__(self) -> str:
-        everything = self.search_examples * sum(self.usd_per_call.values())
         lines = [f"{self.search_examples} examples to search on, and {self.held_out_examples} held out."]
-        for model, usd in self.usd_per_call.items():
+        for (model, usd), seconds in zip(self.usd_per_call.items(), self.seconds_per_call.values(), strict=True):
+            calls = min((self.budget or np.inf) / usd if usd else np.inf, 60 * (self.minutes or np.inf) / seconds)
+            reach = f", or {calls:,.0f} calls in {calls * seconds / 60:,.1f} minutes" if calls < np.inf else ""
+            lines.append(f"{model}: about {shown('cost', usd)} a call{reach}")
+        usd, seconds = (
+            self.search_examples * sum(each.values()) for each in (self.usd_per_call, self.seconds_per_call)
+        )
+        everything = f"about {shown('cost', usd)}, and take {seconds / 60:,.1f} minutes"
+        lines.append(f"Asking every model every search example once would cost {everything}.")
+        lines.append(f"Times are guesses, at {TOKENS_PER_SECOND} tokens a second.")
+        if self.budget:
             lines.append(
-                f"{model}: about {shown('cost', usd)} a call" + (f", or {self.budget / usd:,.0f} calls" if usd else "")
+                f"The budget is {shown('cost', self.budget)}; the least is {shown('cost', self.least_budget)}."
             )
-        lines.append(f"Asking every model every search example once would cost about {shown('cost', everything)}.")
-        lines.append(f"The budget is {shown('cost', self.budget)}; the least is {shown('cost', self.least_budget)}.")
         return "\n".join(lines)
 
 
-def forecast(brief: Brief, budget: float) -> Forecast:
+def forecast(brief: Brief, setup: Setup) -> Forecast:
     """The least budget pays for the two cheapest workflows on a preset's first rows."""
     space, names = (
         brief.space_for(brief.measured(lambda _: None, skip="robustness")),
@@ -77,11 +95,13 @@ def forecast(brief: Brief, budget: float) -> Forecast:
     requests = (last_stage(each).calls[0][0].request(row.input) for each in cheapest for row in brief.searched[:rows])
     share = 1 - HELD_OUT_SHARE * bool(brief.held) - REWORDING_SHARE * ("robustness" in names)
     least = calls_each * sum(map(ledger.worst_case, requests)) / share
-    return Forecast(
-        budget, least, len(brief.searched), len(brief.held), {name: round(usd, 11) for name, usd in costs.items()}
-    )
+    rounded, paces = {name: round(usd, 11) for name, usd in costs.items()}, Traffic(brief.models, setup.parallel)
+    seconds = {
+        name: min(USUAL_TOKENS, brief.models[name].max_tokens) / TOKENS_PER_SECOND / paces.width(name) for name in costs
+    }
+    return Forecast(setup.usd, least, len(brief.searched), len(brief.held), rounded, seconds, setup.minutes)
 
-# %% ../../nbs/6_jobs/60_search.ipynb #a44364ee
+# %% ../../nbs/6_jobs/60_search.ipynb #b1d33469
 INCLUDED_ROWS, ASKS, BASELINES = 8, 6, 4
 
 
@@ -105,6 +125,7 @@ class SearchJob:
         limit = ceiling = ledger.used + (1 - HELD_OUT_SHARE * bool(brief.held)) * money
         grader = resolve_grader(self.grader, fetch=lambda requests: ledger.fetch(requests, ceiling))
         details |= self.details | {"grader": grader.name}
+        brief.fit_replies(ledger, ledger.used + PROBING_SHARE * money)
         brief.reword(ledger, ledger.used + REWORDING_SHARE * money)
         objectives = brief.measured(session.note)
         table, held_out = (ReplyTable(list(map(evened, part)), ledger, grader) for part in (brief.searched, brief.held))
@@ -153,7 +174,7 @@ class SearchJob:
                 f"{stale} rows were searched on and not held out, because an earlier run had searched on them."
             )
 
-# %% ../../nbs/6_jobs/60_search.ipynb #031dbd65
+# %% ../../nbs/6_jobs/60_search.ipynb #be44fd99
 def search(
     examples: Any,
     models: Models | None = None,
@@ -204,7 +225,7 @@ def search(
     add_helpers(setup, grader, proposer)
     resolve_grader(grader, fetch=Ledger({}).fetch)  # a bad one is refused before any call
 
-    outlook = forecast(brief, setup.budget)
+    outlook = forecast(brief, setup)
     if dry_run:
         return outlook
     setup.require(outlook.least_budget)

@@ -34,7 +34,7 @@ from .errors import MoflowError
 from .pace import Attempt, Clock, Traffic
 from .store import Store, Stored, total
 
-# %% ../../nbs/2_models/27_ledger.ipynb #529a8dcb
+# %% ../../nbs/2_models/27_ledger.ipynb #fbba209e
 class Call(NamedTuple):
     """A request, its reply, and its cost at today's price: cached or not, and nan if no price is known."""
 
@@ -43,7 +43,8 @@ class Call(NamedTuple):
     cost: float
 
 
-T, FREE = TypeVar("T"), Price(0, 0)
+T = TypeVar("T")
+FREE = Price(0, 0)
 Fetch = Callable[[Sequence[Request]], list[Call | None]]
 
 
@@ -54,16 +55,10 @@ def call_key(request: Request, max_tokens: int) -> str:
     return hashlib.sha256(json.dumps(fields, default=int).encode()).hexdigest()[:32]
 
 
-def look_up(store: Store, model: Model, request: Request, inherited: int) -> Stored | None:
-    """The stored call. One of the first `inherited`, bought with the model's own limit, will do if it fits."""
+def look_up(store: Store, model: Model, request: Request) -> Stored | None:
+    """The stored call, without its bill if the price has changed since."""
     stored = store.call(call_key(request, model.max_tokens))
-    if not stored and request.max_tokens and inherited:
-        other = store.call(call_key(request._replace(max_tokens=0), model.max_tokens))
-        stored = (
-            other if other and other.number <= inherited and other.reply.output_tokens < request.max_tokens else None
-        )
-    repriced = stored and stored.price != model.price
-    return stored._replace(reply=stored.reply._replace(usd=None)) if stored and repriced else stored
+    return stored._replace(reply=stored.reply._replace(usd=None)) if stored and stored.price != model.price else stored
 
 
 def cost_of(reply: Reply, price: Price | None) -> float:
@@ -101,7 +96,7 @@ class Reservations:
         longest = Reply("", most_input_tokens(request.messages), limit or request.max_tokens or model.max_tokens)
         return cost_of(longest, model.price)
 
-# %% ../../nbs/2_models/27_ledger.ipynb #a97bb331
+# %% ../../nbs/2_models/27_ledger.ipynb #566f71ce
 class Ledger:
     """Buys calls from models, within a budget, and keeps them in a store. `on_spend` is told each new `spent`."""
 
@@ -141,9 +136,13 @@ class Ledger:
         """The call, if it was held at the beginning or has been fetched since."""
         if self.inherited and request not in self.calls and request.model in self.models:
             self.calls[request] = None
-            stored = look_up(self.store, self.model(request), request, self.inherited)
+            stored = look_up(self.store, self.model(request), request)
             if stored and stored.number <= self.inherited:
                 self.learn(request, stored.reply, 0.0)
+        if request.max_tokens and not self.calls.get(request):  # a reply to the model's own limit will do, if it fits
+            whole = self.known(request._replace(max_tokens=0))
+            if whole and whole.reply.output_tokens < request.max_tokens:
+                self.calls[request] = whole
         return self.calls.get(request)
 
     def worst_case(self, request: Request) -> float:
@@ -182,7 +181,7 @@ class Ledger:
         elapsed, waited, _ = self.store.once(name, [now := self.clock.now(), now - before, self.store.last_call()])
         self.clock.advance(elapsed, waited, [(each, call.reply) for each in requests if (call := self.calls.get(each))])
 
-# %% ../../nbs/2_models/27_ledger.ipynb #b6927128
+# %% ../../nbs/2_models/27_ledger.ipynb #87edfbb5
 class Purchase:
     """One batch of requests: waiting, in flight, or resting. A replay gets the first `replayed` calls and buys none."""
 
@@ -207,7 +206,7 @@ class Purchase:
     def _take(self, attempt: Attempt, now: float, ahead: list[Attempt]) -> bool:
         """Replay the request, send it or turn it down. False if it must wait."""
         ledger, request, flying = self.ledger, attempt.request, self.flight.flying.values()
-        stored = look_up(ledger.store, model := ledger.model(request), request, ledger.inherited)
+        stored = look_up(ledger.store, model := ledger.model(request), request)
         if model.price is None and self.limit < math.inf:
             raise MoflowError(f"The model {request.model} has no known price, so it cannot run under a budget.")
         if self.replayed is not None:

@@ -121,7 +121,7 @@ class Server:
                 else:
                     self.slots, self.until_trial, self.pause = slots or self.slots, self.pause, 4 * self.pause
 
-# %% ../../nbs/2_models/24_pace.ipynb #4a312809
+# %% ../../nbs/2_models/24_pace.ipynb #189ed21b
 class Traffic:
     """The paces of some models, and their servers."""
 
@@ -133,6 +133,10 @@ class Traffic:
                 narrow = getattr(model, "local", False) and "vllm/" not in model.name
                 self.servers[name] = by_address.setdefault(address, Server(most, 1 if narrow else most, narrow))
         self.flying = Counter[str]()
+
+    def width(self, model: str) -> int:
+        """How many calls a model is thought to take at once."""
+        return self.servers[model].slots if model in self.servers else self.paces[model].most
 
     def ordered(self, requests: Sequence[Request]) -> list[Request]:
         groups: dict[str, dict[Request, list[Request]]] = {self._last: {}}

@@ -71,7 +71,7 @@ def read_prices(prices: Prices) -> dict[str, Price]:
         return {name: as_price(entry, f"prices, {name}") for name, entry in prices.items()}
     return parse_prices(read_text(prices), str(prices))
 
-# %% ../../nbs/2_models/25_settings.ipynb #3e104373
+# %% ../../nbs/2_models/25_settings.ipynb #beba2199
 class Settings(NamedTuple):
     """The defaults of a run. Arguments override them."""
 
@@ -86,7 +86,7 @@ class Settings(NamedTuple):
     per_model: Mapping[str, Mapping[str, Any]] = {}
 
 
-RUN_KEYS = Settings._fields[:-1]
+RUN_KEYS: tuple[str, ...] = Settings._fields[:-1]
 MODEL_KEYS = ("api_base", "api_key_env", "max_tokens", "timeout", "reasoning_efforts", *Price._fields)
 
 
@@ -133,9 +133,9 @@ def read_settings(path: str | Path = "settings.ini") -> Settings:
             raise MoflowError(f"{where}: unknown section; the sections are [run] and [model NAME]")
     return Settings(**run, per_model=per_model)
 
-# %% ../../nbs/2_models/25_settings.ipynb #d6807d5a
+# %% ../../nbs/2_models/25_settings.ipynb #afa5725a
 def _named_model(name: str, settings: Settings, price: Price | None, **given: str | None) -> Model:
-    own = dict(settings.per_model.get(name, {})) | {"price": price}
+    own: dict[str, Any] = {**settings.per_model.get(name, {}), "price": price}
     if name.startswith("local/"):
         return LocalModel(name, price=price, max_tokens=own.get("max_tokens"))
     if "api_base" not in own and (settings.api_base or given["api_base"]):  # the run's key is for the run's server

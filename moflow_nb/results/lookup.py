@@ -20,13 +20,13 @@ from ..evaluation.objectives import LOG_SCALES, merit
 from ..models.errors import MoflowError
 from ..workflows.control import Lanes
 
-# %% ../../nbs/5_results/55_lookup.ipynb #24ad0acc
+# %% ../../nbs/5_results/55_lookup.ipynb #23e09e68
 class Summary(TypedDict):
     """All that a job found."""
 
     job: str
     spent: float
-    budget: float
+    budget: float | None  # None where only time is limited
     front: list[Entry]
     baselines: list[Entry]  # the best single calls, and the user's own workflow
     notes: list[str]

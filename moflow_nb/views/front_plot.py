@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/7_views/80_front_plot.ipynb #e8ddebdd
+# %% ../../nbs/7_views/80_front_plot.ipynb #ba901b3d
 def rows_of(summary: Summary) -> list[tuple[str, Entry]]:
     """The front, numbered, and then the baselines that are not on it, lettered."""
     on_front = [entry["workflow"] for entry in summary["front"]]
@@ -37,7 +37,8 @@ def rows_of(summary: Summary) -> list[tuple[str, Entry]]:
 
 def footnotes(summary: Summary) -> list[str]:
     """What the table's marks mean, what was spent, and the job's notes."""
-    lines = [f"Spent {shown('cost', summary['spent'])} of {shown('cost', summary['budget'])}."]
+    budget = f" of {shown('cost', summary['budget'])}" if summary["budget"] else " at notional prices"
+    lines = [f"Spent {shown('cost', summary['spent'])}{budget}."]
     if any(entry["held_out"] for entry in summary["front"]):
         lines[0] += " Picks use the search's estimates. Held-out figures, with 95% intervals, choose nothing."
     if len(rows_of(summary)) > len(summary["front"]):

@@ -26,7 +26,7 @@ PATTERNS: dict[Pattern, str] = {
     "conclude": "Give the final result, complete and with nothing extra.",
 }
 
-# %% ../../nbs/3_workflows/41_prompts.ipynb #79df25e7
+# %% ../../nbs/3_workflows/41_prompts.ipynb #3ef8ba10
 class Prompt(NamedTuple):
     """All that decides what a step sends, apart from the task and the earlier replies."""
 
@@ -38,6 +38,11 @@ class Prompt(NamedTuple):
     temperature: float = 0.7
     max_tokens: int = 0
     reasoning_effort: str = ""
+
+    @property
+    def opening(self) -> Request:
+        """What it sends for every task."""
+        return self._replace(tools=()).request("").opening
 
     def request(self, task: str, sample: int = 0, seen: Sequence[str] = (), tests: Sequence[str] = ()) -> Request:
         """The request for one task. `seen` holds the replies that the step sees, the leading one first."""
