@@ -77,7 +77,7 @@ class Draw(NamedTuple):
     """An outcome of an environment's step, and a seed that brings it about."""
 
     share: float
-    luck: int | None
+    subseed: int | None
     after: Position
     reward: tuple[float, ...]
 
@@ -118,7 +118,7 @@ class GymProblem:
         self._actions = range(int(env.action_space.start), int(env.action_space.start + env.action_space.n))
         self._known: dict[tuple[Position, int], list[Outcome]] = {}
         self._sampled: dict[tuple[Hashable, int], list[Draw]] = {}
-        self._ways_in: dict[Position, list[tuple[Position, int, int | None]]] = {}  # from where, action, luck
+        self._ways_in: dict[Position, list[tuple[Position, int, int | None]]] = {}  # from where, action, subseed
         self.start = self._here = self._reset()
 
     def actions(self, state: Position) -> Sequence[int]:
@@ -133,19 +133,19 @@ class GymProblem:
             if generator.state != before:
                 draws = self._draws(state, action)
             for draw in draws:
-                self._ways_in.setdefault(draw.after, []).append((state, action, draw.luck))
+                self._ways_in.setdefault(draw.after, []).append((state, action, draw.subseed))
             self._known[state, action] = [Outcome(draw.share, draw.after, draw.reward) for draw in draws]
         return self._known[state, action]
 
     def _draws(self, state: Position, action: int) -> list[Draw]:
-        """Sample a random step. Shares found at another time are reused, if each outcome's luck repeats it now."""
+        """Sample a random step. Shares found at another time are reused, if each outcome's subseed repeats it now."""
         earlier = self._sampled.get((state.observation, action), [])
-        again = [Draw(draw.share, draw.luck, *self._sample(state, action, draw.luck)) for draw in earlier]
+        again = [Draw(draw.share, draw.subseed, *self._sample(state, action, draw.subseed)) for draw in earlier]
         if again and [(d.after.observation, d.reward) for d in again] == [
             (d.after.observation, d.reward) for d in earlier
         ]:
             return again
-        results = [self._sample(state, action, luck) for luck in range(self.samples)]
+        results = [self._sample(state, action, subseed) for subseed in range(self.samples)]
         draws = [Draw(n / self.samples, results.index(result), *result) for result, n in Counter(results).items()]
         if not all(draw.after.ended for draw in draws):  # the time limit hides which outcomes end an episode
             self._sampled[state.observation, action] = draws
@@ -156,36 +156,36 @@ class GymProblem:
         self._here = Position(frozen(self.env.reset(seed=self.seed)[0]), 0)
         return self._here
 
-    def _step(self, action: int, luck: int | None) -> tuple[Position, Any]:
-        if luck is not None:
-            self.env.unwrapped.np_random = np.random.default_rng([self.seed, luck])
+    def _step(self, action: int, subseed: int | None) -> tuple[Position, Any]:
+        if subseed is not None:
+            self.env.unwrapped.np_random = np.random.default_rng([self.seed, subseed])
         observation, reward, terminated, truncated, _ = self.env.step(action)
         step = self._here.step + 1
         self._here = Position(frozen(observation), step, bool(terminated or truncated or step == self.horizon))
         return self._here, frozen(reward)
 
-    def _sample(self, state: Position, action: int, luck: int | None) -> tuple[Position, Any]:
+    def _sample(self, state: Position, action: int, subseed: int | None) -> tuple[Position, Any]:
         self._go_to(state)
-        return self._step(action, luck)
+        return self._step(action, subseed)
 
     def _go_to(self, goal: Position) -> None:
         """Walk on to the goal if a known way leads there; else replay one from the start."""
         onward: dict[Position, tuple[Position, int, int | None]] = {}
         layer = [goal]
         while layer[0].step > self._here.step and not self._here.ended:
-            ways = {before: (at, action, luck) for at in layer for before, action, luck in self._ways_in[at]}
+            ways = {before: (at, action, subseed) for at in layer for before, action, subseed in self._ways_in[at]}
             onward |= ways
             layer = list(ways)
         if self._here not in layer:
             after = layer[0]
             while after.step:  # any one way back will do
-                before, action, luck = self._ways_in[after][0]
-                onward[before], after = (after, action, luck), before
+                before, action, subseed = self._ways_in[after][0]
+                onward[before], after = (after, action, subseed), before
             if self._reset() != self.start:
                 raise ValueError(_UNREPEATABLE)
         while self._here != goal:
-            expected, action, luck = onward[self._here]
-            if self._step(action, luck)[0] != expected:
+            expected, action, subseed = onward[self._here]
+            if self._step(action, subseed)[0] != expected:
                 raise ValueError(_UNREPEATABLE)
 
 

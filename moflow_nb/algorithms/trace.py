@@ -6,7 +6,7 @@
 __all__ = ['Event', 'TOPICS', 'MOST_SCORED', 'PLAIN', 'BLOCK', 'TraceNode', 'Edge', 'Choice', 'set_change', 'decompressed',
            'Journal', 'Trace']
 
-# %% ../../nbs/1_algorithms/15_trace.ipynb #fb2eaffa
+# %% ../../nbs/1_algorithms/15_trace.ipynb #ede9ab1c
 import marshal
 import zlib
 from bisect import bisect_right
@@ -22,7 +22,7 @@ import numpy as np
 from .hull_backups import Child, Kind, Node
 from .pareto import Points, Vector, hypervolume
 from .red_black_colouring import Colour
-from .selection import Ball
+from .zooming import Ball
 
 # %% ../../nbs/1_algorithms/15_trace.ipynb #394c2ac0
 Event: TypeAlias = dict[str, Any]  # plain JSON values

@@ -6,7 +6,7 @@
 __all__ = ['NO_CHOICE', 'BUILT_IN', 'Yardstick', 'choices', 'trial', 'job_trial', 'margin', 'Comparison', 'standard_problems',
            'by_name', 'compare_rules']
 
-# %% ../../nbs/8_lab/11_comparing_rules.ipynb #c117e899
+# %% ../../nbs/8_lab/11_comparing_rules.ipynb #110dc1cf
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -23,7 +23,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import stats
 
-from ..algorithms.hull_backups import BACKUPS, rule_name
+from ..algorithms.hull_backups import BACKUPS
 from ..algorithms.momdp import MOMDP, State, checked_outcomes, solve
 from ..algorithms.pareto import Points, draw_preference, paper_preferences
 from ..algorithms.planning import as_problem, check_count
@@ -31,7 +31,7 @@ from ..algorithms.problems import random_momdp
 from ..algorithms.red_black_colouring import progressive_widening, red_black
 from ..algorithms.selection import SELECTIONS
 from ..algorithms.trace import Trace
-from ..algorithms.tree import Decision, Tree
+from ..algorithms.tree import Decision, Tree, rule_name
 from ..evaluation.objectives import merit
 from .contract import RuleKind, as_rule
 from ..models.cluster import workers

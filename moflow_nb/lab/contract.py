@@ -9,7 +9,7 @@ __all__ = ['RuleKind', 'DIGITS', 'BASE', 'Ask', 'Property', 'Changes', 'ANSWERS'
            'set_no_worse', 'first_no_worse', 'set_is_undominated', 'set_is_in_range', 'leaf_is_black', 'Counterexample',
            'smallest_counterexample', 'Verdict', 'as_rule', 'check_rule']
 
-# %% ../../nbs/8_lab/10_checking_rules.ipynb #12281b23
+# %% ../../nbs/8_lab/10_checking_rules.ipynb #5469f217
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,12 +19,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..algorithms.hull_backups import BACKUPS, Child, Node, checked_backup, resolve_rule, rule_name
+from ..algorithms import tree
+from ..algorithms.hull_backups import BACKUPS, Child, Node
 from ..algorithms.pareto import Vector, paper_preferences, same_set, undominated
 from ..algorithms.planning import check_count
-from ..algorithms.red_black_colouring import Standing, checked_colour, resolve_colouring
-from ..algorithms.selection import SELECTIONS, checked_terms
-from ..algorithms.tree import read_only
+from ..algorithms.red_black_colouring import Standing
+from ..algorithms.selection import SELECTIONS
+from ..algorithms.tree import checked_backup, checked_colour, checked_terms, read_only, rule_name
 
 # %% ../../nbs/8_lab/10_checking_rules.ipynb #8839ebdb
 RuleKind: TypeAlias = Literal["backup", "selection", "colouring"]
@@ -241,7 +242,7 @@ def smallest_counterexample(kind: RuleKind, rule: Any, holds: Property, rows: An
                 found, digits = smaller, tried
     return found
 
-# %% ../../nbs/8_lab/10_checking_rules.ipynb #c28735fa
+# %% ../../nbs/8_lab/10_checking_rules.ipynb #a640ac1a
 @dataclass(frozen=True, repr=False)
 class Verdict:
     """Each property that was tried, with its counterexample or None. It is true if the contract holds."""
@@ -278,8 +279,8 @@ def as_rule(rule: Any, kind: RuleKind) -> Any:
     if works_as and kind not in works_as:
         raise ValueError(f"{rule_name(function)} is a {works_as[0]} rule, not a {kind}: pass kind={works_as[0]!r}")
     if kind == "colouring":
-        return resolve_colouring(rule)
-    return resolve_rule(rule, BACKUPS) if kind == "backup" else resolve_rule(rule, SELECTIONS)
+        return tree.resolve_colouring(rule)
+    return tree.resolve_rule(rule, BACKUPS) if kind == "backup" else tree.resolve_rule(rule, SELECTIONS)
 
 
 def check_rule(
