@@ -18,14 +18,17 @@ website:
       - index.ipynb
       - 00_tour.ipynb
       - { section: Manual, contents: "manual/*" }
-      - { section: Algorithms, contents: "1_algorithms/*" }
-      - { section: Models, contents: "2_models/*" }
-      - { section: Workflows, contents: "3_workflows/*" }
-      - { section: Evaluation, contents: "4_evaluation/*" }
-      - { section: Results, contents: "5_results/*" }
-      - { section: Jobs, contents: "6_jobs/*" }
-      - { section: Views, contents: "7_views/*" }
+      - { section: Course, contents: "0_course/*" }
       - { section: Lab, contents: "8_lab/*" }
-      - { section: Front ends, contents: "9_front_ends/*" }
+      - section: Parts
+        contents:
+          - { section: Algorithms, contents: "1_algorithms/*" }
+          - { section: Models, contents: "2_models/*" }
+          - { section: Workflows, contents: "3_workflows/*" }
+          - { section: Evaluation, contents: "4_evaluation/*" }
+          - { section: Results, contents: "5_results/*" }
+          - { section: Jobs, contents: "6_jobs/*" }
+          - { section: Views, contents: "7_views/*" }
+          - { section: Front ends, contents: "9_front_ends/*" }
 
 metadata-files: [nbdev.yml]
