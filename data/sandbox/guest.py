@@ -131,9 +131,8 @@ def run_tests(source, scope):
                     instance = defined()
                     getattr(instance, "setup_method", lambda: None)()
                     run_test(name, getattr(instance, name))
-        elif node.name not in used:
-            if node.name.startswith(("test", "check")) or (asserts and not node.args.args):
-                run_test(node.name, defined)
+        elif node.name not in used and (node.name.startswith(("test", "check")) or (asserts and not node.args.args)):
+            run_test(node.name, defined)
 
 
 class WitWorld:

@@ -42,7 +42,7 @@ class RecordedModel:
             )
         return self.replies[request.messages, request.sample]
 
-# %% ../../nbs/4_evaluation/24_recorded.ipynb #5e15d090
+# %% ../../nbs/4_evaluation/24_recorded.ipynb #e06d9158
 class Recording(NamedTuple):
     """What `search` needs to replay a recording."""
 
@@ -53,7 +53,7 @@ class Recording(NamedTuple):
 
 def read_recording(folder: str | Traversable, *, usd_per_call: float | None = None) -> Recording:
     """The examples, models and verdicts in a recording. `usd_per_call` is a notional price, in place of its own."""
-    source = Path(folder) if isinstance(folder, str) else folder
+    source = Path(folder).expanduser() if isinstance(folder, str) else folder
     try:
         items, responses = (
             [json.loads(line) for line in gzip.decompress((source / f"{name}.jsonl.gz").read_bytes()).splitlines()]

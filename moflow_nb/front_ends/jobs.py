@@ -28,7 +28,7 @@ from ..workflows.tables import read_rows
 search = giving(Result, search_job)
 reconstruct = giving(Reconstruction, reconstruct_job)
 
-# %% ../../nbs/9_front_ends/93_jobs.ipynb #668740fb
+# %% ../../nbs/9_front_ends/93_jobs.ipynb #41c57549
 MOST_BYTES = 10_000_000
 
 
@@ -61,7 +61,7 @@ def collect_pairs(
     if not isinstance(repeats, int) or repeats < 1:
         raise MoflowError(f"repeats must be a whole number of 1 or more, not {repeats!r}")
     ask = black_box if callable(black_box) else partial(_post, black_box, headers or {})
-    saved = defaultdict(list)
+    saved, save = defaultdict(list), save and Path(save).expanduser()
     for row in (
         read_rows(save, ["input", "output"]) if save and Path(save).exists() and Path(save).stat().st_size else ()
     ):

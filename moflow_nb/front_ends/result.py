@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Arguments', 'Kind', 'describe', 'Picked', 'Result', 'Reconstruction', 'giving', 'load']
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #8308a442
+# %% ../../nbs/9_front_ends/90_result.ipynb #32d726c3
 import inspect
 import json
 import math
@@ -23,11 +23,12 @@ from ..models.store import Store
 from ..models.text_files import for_console
 from ..results.flow import Flow, Models
 from ..results.lookup import CONFIDENCE, Front, Limits, Summary, aim
+from ..results.outputs import outputs_frame, outputs_in
 from ..results.worth import worth
 from ..views.front_plot import LiveFront, as_html, as_text, plot_front, printable
 from ..views.likeness import Diff, steps_table
 from ..views.report import estimates_row, flat, report
-from ..workflows.workflow import from_plain, read_workflow
+from ..workflows.workflow import Workflow, from_plain, read_workflow
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,7 +63,7 @@ class Picked(Flow):
     def __repr__(self) -> str:
         return for_console(describe(self.entry, self._summary))
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #87006653
+# %% ../../nbs/9_front_ends/90_result.ipynb #c3555edb
 class Result:
     """A front of workflows. Picking from it calls no model, and is safe from many threads."""
 
@@ -138,7 +139,10 @@ class Result:
     def rescore(
         self, examples: Any = None, *, budget: float, swap: Mapping[str, Any] | None = None, **options: Any
     ) -> "Result":
-        """Measure this front again, on new examples or with models swapped. The options are `grader` and a run's."""
+        """Measure this front again, on new examples or with models swapped.
+
+        The options are `grader`, `rubric`, `input`, `target` and a run's.
+        """
         from moflow_nb.jobs.rescore import rescore
 
         if self.summary["job"] == "reconstruct" or not self.front:
@@ -210,10 +214,20 @@ class Result:
             rows.setdefault(json.dumps(entry["workflow"], sort_keys=True), row)
         return DataFrame(list(rows.values()))
 
+    def outputs(self, flow: Flow | Workflow | int = 0, *, wrong: bool = False) -> "DataFrame":
+        """What a workflow, or the one at that place on the front, said on each row. `wrong` keeps scores below 1."""
+        flow = self[flow] if isinstance(flow, int) else flow
+        if not isinstance(workflow := getattr(flow, "workflow", flow), Workflow):
+            raise MoflowError(f"`outputs` takes a workflow, such as result.pick(accuracy=1), not {flow!r:.60}")
+        with Store(self.folder, write=False) as store:
+            stored = store.get(f"outputs {self.summary['fingerprint']}")
+        frame: DataFrame = outputs_frame()(outputs_in(stored, workflow, read_prices(self.summary["prices"])))
+        return frame[frame["score"] < 1] if wrong else frame
+
     def report(self, path: str | Path) -> None:
         """Write the result as one HTML file that needs nothing else."""
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(report(self.summary), encoding="utf-8")
+        (file := Path(path).expanduser()).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(report(self.summary), encoding="utf-8")
 
     def _table(self, key: str, lacking: str) -> "DataFrame":
         from pandas import DataFrame
@@ -290,7 +304,7 @@ def giving(kind: type[Kind], job: Callable[Arguments, Any]) -> Callable[Argument
 
     return run
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #d7df270f
+# %% ../../nbs/9_front_ends/90_result.ipynb #4371ca8d
 def load(
     path: str | Path,
     *,
@@ -300,7 +314,7 @@ def load(
     prices: Prices | None = None,
 ) -> Any:
     """The `Result` in a run folder, or the `Flow` in a workflow file."""
-    if not Path(path).exists():
+    if not (path := Path(path).expanduser()).exists():
         raise MoflowError(f"{path} does not exist")
     if not Path(path).is_dir():
         return Flow(read_workflow(path), models, api_base, prices, api_key_env)

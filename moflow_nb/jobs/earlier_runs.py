@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Earlier', 'checksum', 'handed_on', 'read_earlier', 'usable', 'front_before', 'recall']
 
-# %% ../../nbs/6_jobs/64_earlier_runs.ipynb #8f579723
+# %% ../../nbs/6_jobs/64_earlier_runs.ipynb #68c89e16
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,8 +17,8 @@ from ..evaluation.replies import Order, ReplyTable
 from .edits import Space
 from ..models.errors import MoflowError
 from ..models.store import Store
-from ..workflows.examples import Example
-from ..workflows.worked_examples import plain, shown_in
+from ..workflows.examples import Example, plain
+from ..workflows.worked_examples import shown_in
 from ..workflows.workflow import Workflow, from_plain
 
 # %% ../../nbs/6_jobs/64_earlier_runs.ipynb #bc6543ef

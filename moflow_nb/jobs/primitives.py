@@ -22,7 +22,7 @@ from ..workflows.examples import Example
 from ..workflows.prompts import prompt_of
 from ..workflows.workflow import Step
 
-# %% ../../nbs/6_jobs/71_primitives.ipynb #ddba0283
+# %% ../../nbs/6_jobs/71_primitives.ipynb #012e6d45
 LIBRARIES = ("general", "software", "data_analysis", "teaching", "modelling_3d", "scientific")
 
 
@@ -32,7 +32,7 @@ def read_library(library: str | Path | Roles) -> list[Step]:
     if library in LIBRARIES:
         roles = parse_yaml((files("moflow_nb.data") / f"primitives/{library}.yaml").read_text("utf-8"), str(library))
     elif isinstance(library, str | Path):
-        if not Path(library).is_file():
+        if not Path(library).expanduser().is_file():
             raise MoflowError(f"the primitives {str(library)!r} are neither a file nor one of {', '.join(LIBRARIES)}")
         roles = read_yaml(library)
     if isinstance(roles, str) or not isinstance(roles, Mapping | Sequence):

@@ -131,7 +131,7 @@ class ReconstructionJob:
         ledger.store.put("pairs", stored_pairs([table, held_out], self.pairs, list(front), self.measure))
         session.report(search.tree.trace, list(front.values()), list(baselines.values()))
 
-# %% ../../nbs/6_jobs/78_reconstruction.ipynb #efdd8966
+# %% ../../nbs/6_jobs/78_reconstruction.ipynb #6e348f85
 def reconstruct(
     pairs: Any,
     models: Models | None = None,
@@ -143,7 +143,9 @@ def reconstruct(
     preset: Literal["default", "paper"] = "default",
     primitives: str | Path | Roles = "general",
     propose: bool = True,
-    similarity: str | Callable[[str, str], float] = "sfe",
+    similarity: str | Callable[[str, str], float] | None = None,
+    input: str | None = None,
+    target: str | None = None,
     backup: Any = None,
     selection: Any = None,
     colouring: Any = None,
@@ -154,9 +156,10 @@ def reconstruct(
     if not isinstance(max_length, int | np.integer) or not 1 <= max_length <= 20:
         raise MoflowError(f"the maximum length must be a whole number from 1 to 20, not {max_length!r}")
     rows, rules = (
-        [Example(pair.input, pair.target) for pair in read_pairs(pairs)],
+        [Example(pair.input, pair.target) for pair in read_pairs(pairs, input, target)],
         given_rules(backup, selection, colouring),
     )
+    similarity = similarity or ("sfe" if preset == "paper" else "words")
     parts = [part[:MOST_PAIRS] for part in split(rows, holdout, rng)]
     setup, roles, compare = Setup(models, budget, **options), read_library(primitives), resolve_similarity(similarity)
     steps = primitives_of(roles, setup.models, task := parts[0][0].input)

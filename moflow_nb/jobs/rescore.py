@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['changes', 'rescore']
 
-# %% ../../nbs/6_jobs/66_rescore.ipynb #947be4f6
+# %% ../../nbs/6_jobs/66_rescore.ipynb #1c254649
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -14,20 +14,21 @@ import numpy as np
 
 from ..algorithms.trace import Trace
 from ..evaluation.entries import Entry, is_one_call, new_entry
-from ..evaluation.graders import resolve_grader
+from ..evaluation.graders import read_graded
 from ..evaluation.held_out import check_held_out
 from ..evaluation.objectives import OBJECTIVES
 from ..evaluation.own_objectives import read_objectives
 from ..evaluation.paraphrases import evened
 from ..evaluation.replies import ReplyTable
+from .brief import LACKING, MOST_ROWS, add_helpers, measurable
 from .edits import Space
 from .runs import Found, RunOptions, Session, Setup, carry_out
-from .brief import LACKING, MOST_ROWS, add_helpers, measurable
 from ..models.errors import MoflowError
 from ..results.flow import Models
 from ..results.lookup import Summary
-from ..workflows.examples import read_task
-from ..workflows.worked_examples import plain, shown_in
+from ..results.outputs import stored_outputs
+from ..workflows.examples import plain
+from ..workflows.worked_examples import shown_in
 from ..workflows.workflow import from_plain
 
 # %% ../../nbs/6_jobs/66_rescore.ipynb #5e9e2b84
@@ -45,7 +46,7 @@ def changes(old: Entry, new: Entry) -> list[dict[str, Any]]:
         )
     return rows
 
-# %% ../../nbs/6_jobs/66_rescore.ipynb #e3316b79
+# %% ../../nbs/6_jobs/66_rescore.ipynb #b4905cbe
 def rescore(
     summary: Summary,
     examples: Any,
@@ -54,6 +55,9 @@ def rescore(
     swap: Mapping[str, Any] | None = None,
     models: Models = (),
     grader: Any = None,
+    rubric: str | None = None,
+    input: str | None = None,
+    target: str | None = None,
     objectives: Sequence[Any] = (),
     **options: Unpack[RunOptions],
 ) -> Found:
@@ -74,19 +78,28 @@ def rescore(
     at_hand = {name_of(model): model for model in [*models, *swap.values()]}
     needed = sorted({step.model for workflow in old for step in workflow.steps})
     setup = Setup([at_hand.get(name, name) for name in needed], budget, **options)
-    workers, grader = dict(setup.models), grader or summary["details"].get("grader")
-    add_helpers(setup, grader, at_hand=at_hand)
-    task, shown = read_task(examples, seed=summary["details"].get("seed", 0)).examples, shown_in(old)
+    workers, details, first = dict(setup.models), summary["details"], next(iter(old))
+    rubric = rubric or (details.get("rubric") if not grader or str(grader).startswith("judge:") else None)
+    grader = grader or (details.get("grader") if rubric == details.get("rubric") else None)
+    reading = {
+        "seed": details.get("seed", 0),
+        "input": input or details.get("input"),
+        "target": target or details.get("target"),
+    }
+    grading = read_graded(examples, grader, rubric, workers, told=first.instruction, **reading)
+    add_helpers(setup, grading.grader, at_hand=at_hand)
+    task, shown = grading.task.examples, shown_in(old)
     order = np.random.default_rng(0).permutation(len(task))
     rows = [evened(task[at]) for at in order if plain(task[at].input) not in shown][:MOST_ROWS]
     if len(rows) < 2:
         raise MoflowError("re-scoring takes two examples or more, apart from those that the workflows show")
-    example, first = max(rows, key=lambda row: len(row.paraphrases)), next(iter(old))
+    example = max(rows, key=lambda row: len(row.paraphrases))
     known = OBJECTIVES | {each.name: each for each in read_objectives(objectives)}
     roles = [workflow.steps[0] for workflow in old]
 
     def job(session: Session) -> None:
-        measured = []
+        measured, scorer = [], grading.resolve(session.ledger.fetch)
+        session.summary["notes"] += grading.task.notes[1:]
         for name in old[first]["objectives"]:
             if name in known and measurable(
                 known[name], lambda some: Space(workers, roles, some, example, first.instruction)
@@ -94,22 +107,33 @@ def rescore(
                 measured.append(known[name])
             else:
                 session.note(f"{name.capitalize()} is left out: {LACKING.get(name, 'its function was not given')}.")
-        table = ReplyTable(rows, session.ledger, resolve_grader(grader, fetch=session.ledger.fetch))
+        table = ReplyTable(rows, session.ledger, scorer)
         checked = {each: new_entry(each, entry["objectives"], 0) for each, entry in old.items()}
         check_held_out(table, checked, measured, setup.budget)
         entries = []
         for workflow, entry in checked.items():
             if measured and len(entry["held_out"]) == len(measured):
-                entries.append(new_entry(workflow, entry["held_out"], max(entry["held_out_examples"].values())))
+                entries.append(
+                    new_entry(
+                        replace(workflow, answers=table.kind),
+                        entry["held_out"],
+                        max(entry["held_out_examples"].values()),
+                    )
+                )
             else:
                 session.note(f"{workflow} is left out: the budget did not cover it.")
         if not entries:
             raise MoflowError(f"a budget of ${setup.budget:g} is too small to measure any workflow again")
         moved = [row for workflow, entry in checked.items() for row in changes(old[workflow], entry)]
-        session.summary["details"] |= {"grader": table.grader and table.grader.name, "moved": moved}
+        session.summary["details"] |= reading | {"grader": scorer.name, "rubric": rubric, "moved": moved}
+        outputs = stored_outputs({each: {"rescore": table} for each in old})
+        session.ledger.store.put(f"outputs {session.summary['fingerprint']}", outputs)
         session.note(f"{sum(row['moved'] for row in moved)} of {len(moved)} figures moved by more than their noise.")
         session.report(Trace(), entries, list(filter(is_one_call, entries)))
 
     return carry_out(
-        "rescore", job, setup, {"rows": rows, "front": list(old.values()), "more": [grader, objectives, list(old)]}
+        "rescore",
+        job,
+        setup,
+        {"rows": rows, "front": list(old.values()), "more": [grader, rubric, objectives, list(old)]},
     )

@@ -50,7 +50,7 @@ def answer_all(workflow: Workflow, table: ReplyTable, on_done: Callable[[int], o
         next(runs) if paid else Run(text, "", "", 0, 0, unpaid, ()) for text, paid in zip(inputs, done, strict=True)
     ]
 
-# %% ../../nbs/5_results/44_flow.ipynb #f9d1a091
+# %% ../../nbs/5_results/44_flow.ipynb #6cacc41c
 class Flow:
     """A workflow, ready to run."""
 
@@ -111,7 +111,7 @@ class Flow:
                 bar.update(0)
 
             ledger.on_spend = show
-            return answer_all(self.workflow, ReplyTable(examples, ledger), bar.update)
+            return answer_all(self.workflow, ReplyTable(examples, ledger, kind=self.workflow.answers), bar.update)
 
     def save(self, path: str | Path) -> None:
         """Write the workflow as YAML."""

@@ -4,11 +4,13 @@
 
 # %% auto #0
 __all__ = ['TEST_SECONDS', 'RUN_SECONDS', 'ARROW', 'COUNTING_CLOCK', 'Tool', 'REPORT_CHARACTERS', 'TOOLS', 'program_of',
-           'failed_tests', 'visible_tests_in']
+           'failed_tests', 'fault_of_tests', 'visible_tests_in']
 
-# %% ../../nbs/3_workflows/35_tools.ipynb #11a106ed
+# %% ../../nbs/3_workflows/35_tools.ipynb #66b5e6cc
 import ast
+import builtins
 import contextlib
+import keyword
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -76,7 +78,7 @@ def program_of(task: str, reply: str, tests: Sequence[str] = ()) -> str:
         return ast.unparse(ast.Module(list(_without_examples(statements, tests)) if tests else statements, []))
     return f"{code_of(task)}\n{code}" if _code_in_task(task) else code  # the sandbox's newer Python may accept it
 
-# %% ../../nbs/3_workflows/35_tools.ipynb #7c613fad
+# %% ../../nbs/3_workflows/35_tools.ipynb #d47f2317
 TEST_SECONDS, RUN_SECONDS = 30.0, 5.0
 
 
@@ -97,7 +99,7 @@ def _failures(task: str, reply: str, tests: tuple[str, ...], seconds: float) -> 
     program, modules, failures = program_of(task, reply, tests), tuple(_modules(reply).items()), []
     for test in tests:
         # `pass` keeps a reply that stops in mid-line from swallowing the test.
-        execution = _execute(f"{program}\npass\n{test}", modules, seconds)
+        execution = _execute(f"{program}\npass\n__import__('guest').run_tests({test!r}, globals())", modules, seconds)
         if not execution.passed:
             failures.append((test, execution.error))
         if execution.error == OUT_OF_TIME:
@@ -108,6 +110,26 @@ def _failures(task: str, reply: str, tests: tuple[str, ...], seconds: float) -> 
 def failed_tests(task: str, reply: str, tests: Sequence[str], *, seconds: float = TEST_SECONDS) -> list[str]:
     """The tests that the reply's code fails, in the sandbox. Verdicts are remembered."""
     return [test for test, _ in _failures(task, reply, tuple(tests), seconds)]
+
+# %% ../../nbs/3_workflows/35_tools.ipynb #6c6f2d8a
+def fault_of_tests(task: str, tests: str, visible: Sequence[str] = ()) -> str:
+    """Why these tests cannot grade a reply to the task, or ""."""
+    if not tests.strip():
+        return "there are no tests to grade a reply with. Give them in a 'tests' column"
+    names = set(re.findall(r"(?<![\w.])(?!__)[^\W\d]\w*", tests)) - {
+        *vars(builtins),
+        *keyword.kwlist,
+        *sys.stdlib_module_names,
+    }
+    for value in ("None", "object()"):
+        empty = "".join(f"def {name}(*_, **__): return {value}\n" for name in sorted(names))
+        failures = dict(_failures(task, empty, (tests, *visible), TEST_SECONDS))
+        for error in failures.values():
+            if re.match(r"(Syntax|Indentation|Tab|Import|ModuleNotFound|FileNotFound|NotImplemented)Error", error):
+                return f"the tests cannot run in the sandbox, which has the standard library and no files: {error:.200}"
+        if tests in failures:
+            return ""
+    return "the tests pass a solution that does nothing, so they would pass wrong code"
 
 # %% ../../nbs/3_workflows/35_tools.ipynb #72891dee
 ARROW = r"#? ?(?:={1,3}>|==|->|➞|(?:should )?returns?)"

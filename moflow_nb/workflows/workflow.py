@@ -6,13 +6,14 @@
 __all__ = ['Pattern', 'Tool', 'Sees', 'Effort', 'When', 'FORMAT', 'MOST_CALLS', 'Worked', 'Step', 'Workflow', 'to_plain',
            'from_plain', 'to_yaml', 'read_workflow']
 
-# %% ../../nbs/3_workflows/40_workflow.ipynb #d3765d37
+# %% ../../nbs/3_workflows/40_workflow.ipynb #83214b81
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from ..models.errors import MoflowError
+from .answers import EXACT, Kind
 from .checks import read_yaml, validated
 
 # %% ../../nbs/3_workflows/40_workflow.ipynb #959d9701
@@ -70,13 +71,14 @@ class Step:
         model = self.model.rsplit("/", 1)[-1] if self.model.startswith("local/") else self.model
         return model + (f" ({manner})" if manner else "") + (f" ×{self.samples}" if self.samples > 1 else "")
 
-# %% ../../nbs/3_workflows/40_workflow.ipynb #1270bd56
+# %% ../../nbs/3_workflows/40_workflow.ipynb #6afc1748
 @dataclass(frozen=True)
 class Workflow:
-    """Steps, and an instruction that every one of them is given."""
+    """Steps, an instruction that every one of them is given, and the kind of answer that their replies are read as."""
 
     steps: tuple[Step, ...]
     instruction: str = ""
+    answers: Kind = field(default=EXACT, compare=False)
 
     def __post_init__(self) -> None:
         if not self.steps:
@@ -92,7 +94,8 @@ class Workflow:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Workflow, (self.steps, self.instruction)  # without the hash: another process hashes text differently
+        # Without the hash: another process hashes text differently.
+        return Workflow, (self.steps, self.instruction, self.answers)
 
     @cached_property
     def _hash(self) -> int:
@@ -124,20 +127,21 @@ class Workflow:
             parts.append(when + verb + " + ".join(map(str, group)) + reads + loop)
         return " → ".join(parts)
 
-# %% ../../nbs/3_workflows/40_workflow.ipynb #e033c26f
+# %% ../../nbs/3_workflows/40_workflow.ipynb #a29495ae
 def to_plain(workflow: Workflow) -> dict[str, Any]:
     """What a workflow file holds."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, tuple):
             return [plain(item) for item in value]
-        if isinstance(value, Step | Worked):
+        if isinstance(value, Step | Worked | Kind):
             changed = [each.name for each in fields(value) if getattr(value, each.name) != each.default]
             return {name: plain(getattr(value, name)) for name in changed}
         return value
 
     instruction = {"instruction": workflow.instruction} if workflow.instruction else {}
-    return {"format": FORMAT, **instruction, "steps": plain(workflow.steps)}
+    answers = {"answers": plain(workflow.answers)} if workflow.answers != EXACT else {}
+    return {"format": FORMAT, **instruction, "steps": plain(workflow.steps), **answers}
 
 
 def from_plain(data: object, source: str = "the workflow") -> Workflow:

@@ -14,7 +14,7 @@ from moflow_nb.models.calls import Price, function_model
 from moflow_nb.models.errors import MoflowError
 from moflow_nb.models.ledger import Ledger
 from moflow_nb.models.text_files import read_bytes
-from moflow_nb.workflows.answers import canonical, collection_in, extract_answer, find_answer
+from moflow_nb.workflows.answers import canonical, collection_in, find_answer
 from moflow_nb.workflows.examples import Example
 
 
@@ -41,7 +41,7 @@ def score(grader, reply, target, question="?"):
     ],
 )
 def test_the_answer_is_found(reply):
-    assert extract_answer(reply) == "42"
+    assert find_answer(reply) == "42"
 
 
 @pytest.mark.parametrize("reply", ["", " \n", "<think>Answer: 42", r"\boxed{42", "Answer:", '{"answer": null}'])
@@ -112,7 +112,7 @@ REPLIES = st.lists(st.sampled_from(SIGNS) | st.text(max_size=3), max_size=20).ma
 @settings(max_examples=200, deadline=None)
 @given(REPLIES, REPLIES)
 def test_any_reply_gets_an_answer_and_a_score(reply, target):
-    assert isinstance(canonical(extract_answer(reply)), str)
+    assert isinstance(canonical(find_answer(reply) or ""), str)
     assert all(0 <= score(grader, reply, target) <= 1 for grader in ("exact", "choice", "qa", "f1"))
 
 
