@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SETTLED', 'LEAST_GAIN', 'jittered', 'Contests', 'Stakes', 'stakes_of', 'Offer', 'best_offers']
 
-# %% ../../nbs/4_evaluation/58_acquisition.ipynb #b245d4b2
+# %% ../../nbs/4_evaluation/58_acquisition.ipynb #9f733dac
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from .surrogate import Posterior
+from .surrogate import Posterior, draws_from
 from ..workflows.control import Lanes
 
 # %% ../../nbs/4_evaluation/58_acquisition.ipynb #5f08f670
@@ -22,7 +22,7 @@ def jittered(scores: Lanes, ties: np.random.Generator) -> Lanes:
     size = np.abs(scores[np.isfinite(scores)]).max(initial=0) + 1e-9
     return np.asarray(scores + 1e-6 * size * ties.random(scores.shape))
 
-# %% ../../nbs/4_evaluation/58_acquisition.ipynb #faf446e3
+# %% ../../nbs/4_evaluation/58_acquisition.ipynb #6514ee76
 SETTLED = 0.002  # an expected improvement of a fifth of a point is not worth another call
 LEAST_GAIN = 1e-5  # of one purchase, averaged over all contests
 
@@ -51,9 +51,12 @@ def stakes_of(posterior: Posterior, contests: Contests, servable: Lanes, ties: n
     spreads = np.sqrt(np.maximum(np.einsum("owc,co->wc", apart, squares), 1e-10))
     densities = np.exp(-((margins / spreads) ** 2) / 2) / math.sqrt(2 * math.pi)
     improvements = allowed * (spreads * densities + margins * ndtr(margins / spreads))
-    # Many rivals are near twins, and only one can win.
-    ranks = np.argsort(np.argsort(-jittered(improvements, ties), axis=0), axis=0)
-    counted = (improvements > SETTLED) * weights / (1 + ranks / 3)
+    counted = (improvements > SETTLED) * weights
+    # Many rivals are near twins, and only one can win: each counts for the improvement that it alone would bring.
+    drawn = np.where(allowed[:, None], draws_from(posterior, ties) @ preferences.T, -np.inf)
+    gains, won = drawn.max(0) - drawn[leaders, :, np.arange(len(leaders))].T, np.zeros(allowed.shape)
+    np.add.at(won, (drawn.argmax(0), np.arange(len(leaders))), gains / len(gains))
+    counted *= np.minimum(won / np.maximum(improvements, SETTLED), 1)
     stakes = counted * densities / (2 * spreads)
     links = (stakes * squares.T[:, None]) @ (leaders[:, None] == np.arange(len(mean)))
     links += links.swapaxes(1, 2)
