@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['KINDS', 'Feature', 'TAKES_OVER', 'manner', 'bulk', 'answer_shares', 'features']
 
-# %% ../../nbs/4_evaluation/51_features.ipynb #c20c2523
+# %% ../../nbs/4_evaluation/51_features.ipynb #22600b4e
 import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from ..workflows.workflow import Step, Workflow
 
-# %% ../../nbs/4_evaluation/51_features.ipynb #bbebe395
+# %% ../../nbs/4_evaluation/51_features.ipynb #590f8f8f
 KINDS = {  # on the stabilised scale, where 0.1 is about five points
     "trend": 0.1,
     "level": 0.7,
-    "model": 0.27,
+    "model": 0.21,
     "stock role": 0.11,
     "model in a stock role": 0.09,
     "own role": 0.35,
@@ -43,19 +43,28 @@ def bulk(workflow: Workflow) -> float:
     """How much there is to read: a call counts 1, and a role another half."""
     return workflow.most_calls + sum(bool(s.role or s.pattern or s.tools or s.examples) for s in workflow.steps) / 2
 
-# %% ../../nbs/4_evaluation/51_features.ipynb #67001255
-TAKES_OVER = {"always": 0.6, "disagree": 0.7, "tests fail": 0.7, "otherwise": 0.4, "no answer": 0.2}
+# %% ../../nbs/4_evaluation/51_features.ipynb #3a7e9368
+TAKES_OVER = {"always": 0.6, "otherwise": 0.4, "tests fail": 0.55, "no answer": 0.2}
 
 
-def answer_shares(workflow: Workflow) -> list[float]:
+def answer_shares(workflow: Workflow, disagreement: float) -> list[float]:
     """How much of the final answer each step is thought to decide."""
-    shares: list[float] = []
-    for group in workflow.groups:
-        taken, width = TAKES_OVER[group[0].when] if shares else 1.0, sum(step.samples for step in group)
-        shares = [share * (1 - taken) for share in shares] + [taken * step.samples / width for step in group]
+    groups, totals = workflow.groups, [1.0]
+    for before, (head, *_) in pairwise(groups):
+        differ = disagreement ** (2 if before[0].samples > 1 and len(before) == 1 else 1)
+        width = max(sum(step.samples for step in before), 2)
+        taken = TAKES_OVER.get(head.when, 1 - (1 - differ) ** math.log2(width))
+        if head.when in ("always", "otherwise"):
+            totals = [*(total * (1 - taken) for total in totals), taken]
+        else:
+            totals[-1:] = totals[-1] * (1 - taken), totals[-1] * taken
+    shares = []
+    for group, total, after in zip(groups, totals, [*groups[1:], ()], strict=True):
+        tied, width = 0 if after and after[0].when == "disagree" else disagreement**1.5, sum(s.samples for s in group)
+        shares += [total * (tied * (step is group[0]) + (1 - tied) * step.samples / width) for step in group]
     return shares
 
-# %% ../../nbs/4_evaluation/51_features.ipynb #e12ccddd
+# %% ../../nbs/4_evaluation/51_features.ipynb #d0ce5e7a
 def features(
     workflow: Workflow, shares: Sequence[float], stock_roles: Collection[str] = (), additive: bool = False
 ) -> dict[Feature, float]:
@@ -79,7 +88,7 @@ def features(
                 found["model in an own role", (step.model, step.reasoning_effort)] += share
             for form, size in forms.items():
                 if size:
-                    found["form", form] += size * share / (1 if additive else TAKES_OVER["disagree"])
+                    found["form", form] += size * (share if additive else math.sqrt(share * step.samples / width))
                     found["model in a form", (step.model, form)] += size * share
     for place, step in enumerate(links):
         found["model in a place", (step.model, len(links) - place)] = 1.0

@@ -34,8 +34,8 @@ def design_of(rows: Sequence[tuple[Lanes, Lanes]]) -> Design:
     features, weights = zip(*rows, strict=True)
     return Design(np.concatenate(features), np.concatenate(weights), np.cumsum([0, *map(len, features[:-1])]))
 
-# %% ../../nbs/4_evaluation/52_regression.ipynb #00dfdc9e
-KIND_WEIGHT, TAIL = 2.0, 4.0  # how many effects the prior counts for: in a kind's variance, and in a feature's
+# %% ../../nbs/4_evaluation/52_regression.ipynb #bd7daf65
+KIND_WEIGHT, TAIL = 3.0, 5.0  # how many effects the prior counts for: in a kind's variance, and in a feature's
 
 
 class Regression:
