@@ -25,6 +25,7 @@ CHATML = '''TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 """
 PARAMETER stop <|im_end|>
 '''
+THREADS = max(1, (os.cpu_count() or 1) - 1)  # its threads stall if one of them has to share a core
 
 
 def import_model(size, name, environment):
@@ -33,7 +34,7 @@ def import_model(size, name, environment):
     files = ["config.json", "generation_config.json", "model.safetensors", "tokenizer*", "special_tokens_map.json"]
     folder = CACHE / "download"
     snapshot_download(f"HuggingFaceTB/SmolLM2-{size}-Instruct", allow_patterns=files, local_dir=folder)
-    (folder / "Modelfile").write_text(f"FROM .\n{CHATML}")
+    (folder / "Modelfile").write_text(f"FROM .\n{CHATML}PARAMETER num_thread {THREADS}\n")
     subprocess.run([PROGRAM, "create", name, "-q", "q8_0"], cwd=folder, env=environment, check=True)
     (folder / "model.safetensors").unlink()
 

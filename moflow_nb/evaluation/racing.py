@@ -188,7 +188,7 @@ class Round:
             orders[self.workflows[self.jobs[job][0]], self.jobs[job][1]] = self.planned[job]
         return orders
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #6b9fb3de
+# %% ../../nbs/4_evaluation/59_racing.ipynb #0845ced6
 PATIENCE = 3
 
 
@@ -249,9 +249,10 @@ class Racing(Estimator):
         self._learn()
         self.refused |= {job for job, count in orders.items() if measurements.count(*job) < count}
         self._idle = self._idle + 1 if len(self.table.calls) == calls and (not orders or self.refused) else 0
-        if self._idle < PATIENCE:
+        used_up = self.limit - ledger.used < purse * ROUND_SHARES[0] / 2  # the rest would go a call or two at a time
+        if self._idle < PATIENCE and not used_up:
             return ""
-        if self.refused or (plan and plan.short):
+        if used_up or self.refused or (plan and plan.short):
             return "The search stopped when its share of the budget could buy no more."
         return (
             f"The search stopped with {left / purse:.0%} of its share unspent: among the {len(self.workflows)} "

@@ -32,7 +32,7 @@ from ..models.store import Store
 from ..results.flow import Models
 from ..results.lookup import Summary
 
-# %% ../../nbs/6_jobs/57_runs.ipynb #dab4f51c
+# %% ../../nbs/6_jobs/57_runs.ipynb #dcc50d57
 HELD_OUT_SHARE = 0.25  # of the budget
 
 
@@ -65,13 +65,13 @@ class Setup:
             raise MoflowError(f"there is no option called {unknown[0]!r}")
         given: dict[str, Any] = {"models": models or None, "budget": budget, **options}
         self.settings, self.options = read_settings(), options
-        chosen = self.settings._replace(**{key: given[key] for key in RUN_KEYS if given.get(key) is not None})
+        chosen: Any = self.settings._replace(**{key: given[key] for key in RUN_KEYS if given.get(key) is not None})
         if not chosen.models:
             raise MoflowError("no models were given, and settings.ini names none")
         if not isinstance(chosen.parallel, Integral) or chosen.parallel < 1:
             raise MoflowError(f"parallel must be a whole number of 1 or more, not {chosen.parallel!r}")
         self.minutes = None if chosen.minutes is None else above_zero("the time limit", chosen.minutes, "minutes")
-        self.clock, self.parallel, self.run = Clock(60 * (self.minutes or math.inf)), chosen.parallel, chosen.run
+        self.clock, self.parallel, self.run = Clock(60 * (self.minutes or math.inf)), int(chosen.parallel), chosen.run
         self.by_name = all(isinstance(model, str) for model in chosen.models)
         self.models: dict[str, Model] = self.resolve(chosen.models)
         free = all(getattr(model, "local", False) or not any(model.price or ()) for model in self.models.values())

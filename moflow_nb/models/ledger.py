@@ -181,7 +181,7 @@ class Ledger:
         elapsed, waited, _ = self.store.once(name, [now := self.clock.now(), now - before, self.store.last_call()])
         self.clock.advance(elapsed, waited, [(each, call.reply) for each in requests if (call := self.calls.get(each))])
 
-# %% ../../nbs/2_models/27_ledger.ipynb #87edfbb5
+# %% ../../nbs/2_models/27_ledger.ipynb #d8f70c75
 class Purchase:
     """One batch of requests: waiting, in flight, or resting. A replay gets the first `replayed` calls and buys none."""
 
@@ -234,7 +234,8 @@ class Purchase:
         ledger, names = self.ledger, (each.request.model for each in attempts)
         prices = [ledger.models[name].price for name in names if name not in ledger.reservations.overrun]
         hidden = sum(price.output_usd_per_mtok * MOST_TOKENS / 1e6 for price in prices if price)
-        return reserved + attempts[0].worst + hidden > (ledger.budget - ledger.spent + reserved) / 4
+        tenth = 0 if hidden or any(ledger.reservations.overrun.values()) else ledger.budget / 10
+        return reserved + attempts[0].worst + hidden > max((ledger.budget - ledger.spent + reserved) / 4, tenth)
 
     def _wait(self, now: float) -> None:
         """Sleep until a reply arrives or a pause ends."""
