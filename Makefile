@@ -2,7 +2,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test lab rule export docs readme bench
+.PHONY: demo test test-real lab rule export docs readme bench
 
 demo: .venv/library
 	moflow demo
@@ -11,6 +11,10 @@ test: .venv/dev
 	ruff check .
 	mypy
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest -n auto --maxprocesses 4 --dist loadgroup
+
+# A real Ollama on loopback, for about 12 minutes. The first run needs micromamba, and downloads 5 GB.
+test-real: .venv/dev
+	pytest -s tests/real_ollama.py
 
 lab: .venv/dev
 	jupyter lab --allow-root nbs/00_tour.ipynb  # containers often have no other user
