@@ -146,7 +146,7 @@ def do_demo(live: bool = False, run: str | None = None, record: str | None = Non
     else:
         demo(Path(run or ("runs/demo-live" if live else "runs/demo")).expanduser(), live)
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #91d29828
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #e0b2c802
 class Parser(ArgumentParser):
     """Reports a wrong call in one line."""
 
@@ -272,7 +272,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"moflow: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("moflow: interrupted. The replies so far are stored.", file=sys.stderr)
+        print("moflow: interrupted. A run folder keeps the replies so far.", file=sys.stderr)
         return 130
     if output:
         print(json.dumps(output[0], indent=2) if as_json else printable(output[1]))

@@ -19,7 +19,7 @@ from .jobs import collect_pairs, reconstruct
 from .result import Reconstruction
 from ..jobs.edits import read_roles
 from ..models.calls import Model
-from ..models.local import LocalModel
+from ..models.providers import LocalModel
 from ..results.flow import Flow
 from ..workflows.prompts import prompt_of
 from ..workflows.workflow import Workflow

@@ -19,7 +19,7 @@ from tqdm.auto import tqdm
 from ..evaluation.objectives import SAMPLES
 from ..jobs.edits import read_roles
 from ..models.calls import Model, Request
-from ..models.local import LocalModel
+from ..models.providers import LocalModel
 from ..workflows.examples import Example
 from ..workflows.prompts import prompt_of
 

@@ -32,7 +32,7 @@ from ..models.store import Store
 from ..results.flow import Models
 from ..results.lookup import Summary
 
-# %% ../../nbs/6_jobs/57_runs.ipynb #dcc50d57
+# %% ../../nbs/6_jobs/57_runs.ipynb #0f39e86c
 HELD_OUT_SHARE = 0.25  # of the budget
 
 
@@ -73,15 +73,18 @@ class Setup:
         self.minutes = None if chosen.minutes is None else above_zero("the time limit", chosen.minutes, "minutes")
         self.clock, self.parallel, self.run = Clock(60 * (self.minutes or math.inf)), int(chosen.parallel), chosen.run
         self.by_name = all(isinstance(model, str) for model in chosen.models)
+        self.usd = None if chosen.budget is None and self.minutes else above_zero("the budget", chosen.budget)
+        self.budget = self.usd or self.clock.seconds  # with no budget, a second stands for a dollar
         self.models: dict[str, Model] = self.resolve(chosen.models)
-        free = all(getattr(model, "local", False) or not any(model.price or ()) for model in self.models.values())
-        self.usd = None if chosen.budget is None and self.minutes and free else above_zero("the budget", chosen.budget)
-        self.budget = self.usd or self.clock.seconds
 
     def resolve(self, models: Models) -> dict[str, Model]:
         """Some models, at this job's addresses and prices."""
         where: dict[str, Any] = {key: self.options.get(key) for key in ("api_base", "api_key_env", "prices")}
-        return resolve_models(models, settings=self.settings, **where)
+        resolved = resolve_models(models, settings=self.settings, **where)
+        for name, model in resolved.items():
+            if not self.usd and any(model.price or ()) and not getattr(model, "local", False):
+                raise MoflowError(f"{name} has a price, so the run needs a budget as well as minutes")
+        return resolved
 
     def require(self, needed: float) -> None:
         """Refuse a budget that cannot pay for a first comparison."""

@@ -96,7 +96,7 @@ class Reservations:
         longest = Reply("", most_input_tokens(request.messages), limit or request.max_tokens or model.max_tokens)
         return cost_of(longest, model.price)
 
-# %% ../../nbs/2_models/27_ledger.ipynb #566f71ce
+# %% ../../nbs/2_models/27_ledger.ipynb #2c452336
 class Ledger:
     """Buys calls from models, within a budget, and keeps them in a store. `on_spend` is told each new `spent`."""
 
@@ -136,7 +136,7 @@ class Ledger:
         """The call, if it was held at the beginning or has been fetched since."""
         if self.inherited and request not in self.calls and request.model in self.models:
             self.calls[request] = None
-            stored = look_up(self.store, self.model(request), request)
+            stored = look_up(self.store, self.models[request.model], request)
             if stored and stored.number <= self.inherited:
                 self.learn(request, stored.reply, 0.0)
         if request.max_tokens and not self.calls.get(request):  # a reply to the model's own limit will do, if it fits
@@ -147,11 +147,13 @@ class Ledger:
 
     def worst_case(self, request: Request) -> float:
         """The most of the budget that one attempt can use, in money or in time; nan if no price is known."""
-        limit = self.reservations.limit(model := self.model(request), request)
+        limit = self.reservations.limit(model := self.models[request.model], request)
         return max(self.reservations.usd(model, request), self.clock.worst_case(request, limit))
 
     def fetch(self, requests: Sequence[Request], limit: float | None = None) -> list[Call | None]:
         """The calls, in order. None where the worst case no longer fits in the budget, or in a lower limit."""
+        if strangers := sorted({request.model for request in requests} - self.models.keys()):
+            raise MoflowError(f"The model {strangers[0]} is not among this run's: {', '.join(self.models)}.")
         with self._lock:
             if wanted := [request for request in dict.fromkeys(requests) if self.known(request) is None]:
                 self._buy(self.traffic.ordered(wanted), self.budget if limit is None else min(limit, self.budget))
@@ -161,11 +163,6 @@ class Ledger:
         """Do work that costs no money, such as tests in the sandbox, on the workers that make the calls."""
         with nullcontext(self.executor) if self.executor else ThreadPoolExecutor(self.parallel) as executor:
             return list(executor.map(operator.call, work))
-
-    def model(self, request: Request) -> Model:
-        if request.model not in self.models:
-            raise MoflowError(f"The model {request.model} is not among this run's: {', '.join(self.models)}.")
-        return self.models[request.model]
 
     def learn(self, request: Request, reply: Reply, usd: float) -> None:
         self.calls[request] = call = Call(request, reply, cost_of(reply, self.models[request.model].price))
@@ -181,7 +178,7 @@ class Ledger:
         elapsed, waited, _ = self.store.once(name, [now := self.clock.now(), now - before, self.store.last_call()])
         self.clock.advance(elapsed, waited, [(each, call.reply) for each in requests if (call := self.calls.get(each))])
 
-# %% ../../nbs/2_models/27_ledger.ipynb #d8f70c75
+# %% ../../nbs/2_models/27_ledger.ipynb #4fe780f2
 class Purchase:
     """One batch of requests: waiting, in flight, or resting. A replay gets the first `replayed` calls and buys none."""
 
@@ -206,7 +203,7 @@ class Purchase:
     def _take(self, attempt: Attempt, now: float, ahead: list[Attempt]) -> bool:
         """Replay the request, send it or turn it down. False if it must wait."""
         ledger, request, flying = self.ledger, attempt.request, self.flight.flying.values()
-        stored = look_up(ledger.store, model := ledger.model(request), request)
+        stored = look_up(ledger.store, model := ledger.models[request.model], request)
         if model.price is None and self.limit < math.inf:
             raise MoflowError(f"The model {request.model} has no known price, so it cannot run under a budget.")
         if self.replayed is not None:
@@ -248,7 +245,7 @@ class Purchase:
         elif pause and (self.waiting or flight.resting):
             time.sleep(pause)
 
-# %% ../../nbs/2_models/27_ledger.ipynb #e5ac55d7
+# %% ../../nbs/2_models/27_ledger.ipynb #fb8a27d2
 FIRST_REST, LONGEST_REST = 0.1, 15.0  # seconds
 GRACE = 0.05  # of the run's time: how long a call may go on past its deadline
 
@@ -270,12 +267,12 @@ class Flight:
             with suppress(Exception):
                 self.land(future)
         for request, reply in self.ledger.traffic.without_queueing():
-            self.store.amend(call_key(request, self.ledger.model(request).max_tokens), reply)
+            self.store.amend(call_key(request, self.ledger.models[request.model].max_tokens), reply)
             self.ledger.learn(request, reply, 0.0)
         self.store.commit()
 
     def launch(self, attempt: Attempt) -> None:
-        ledger, request, model = self.ledger, attempt.request, self.ledger.model(attempt.request)
+        ledger, request, model = self.ledger, attempt.request, self.ledger.models[attempt.request.model]
         attempt.limit = max(attempt.limit, ledger.reservations.limit(model, request))
         if attempt.limit != (request.max_tokens or model.max_tokens):
             request = request._replace(max_tokens=attempt.limit)
@@ -287,7 +284,7 @@ class Flight:
 
     def land(self, future: Future[Reply]) -> None:
         attempt, error = self.flying[future], future.exception()
-        model, reply = self.ledger.model(attempt.request), None if error else future.result()
+        model, reply = self.ledger.models[attempt.request.model], None if error else future.result()
         if reply and reply.cut_off and reply.failure and attempt.limit < (most := getattr(model, "most_tokens", 0)):
             error = CallError(reply.failure, reply, attempts=MOST_TOKENS, kind="thinking")
             attempt.limit = min(max(4 * attempt.limit, MAX_TOKENS), most)
@@ -303,7 +300,7 @@ class Flight:
             raise error
 
     def settle(self, attempt: Attempt, reply: Reply) -> None:
-        request, model = attempt.request, self.ledger.model(attempt.request)
+        request, model = attempt.request, self.ledger.models[attempt.request.model]
         usd = cost_of(reply, model.price or FREE)
         self.store.settle(attempt.charge or None, call_key(request, model.max_tokens), request, reply, model.price, usd)
         self.ledger.learn(request, reply, usd)

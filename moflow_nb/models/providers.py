@@ -5,19 +5,23 @@
 # %% auto #0
 __all__ = ['LOCAL_SERVERS', 'log', 'RATE_LIMIT_ATTEMPTS', 'REFUSED_ATTEMPTS', 'SET_UP_ATTEMPTS', 'VERDICT_ATTEMPTS',
            'LONGEST_WAIT', 'SLOW_FAILURE', 'ABOUT_THE_PROMPT', 'REASONING_MAX_TOKENS', 'NORMAL_ENDS', 'list_price',
-           'without_secrets', 'retry_after', 'sort_failure', 'output_tokens', 'stated_bill', 'LiteLLMModel']
+           'without_secrets', 'retry_after', 'sort_failure', 'output_tokens', 'stated_bill', 'LiteLLMModel',
+           'count_parameters', 'LocalModel']
 
-# %% ../../nbs/2_models/22_providers.ipynb #26ae4454
+# %% ../../nbs/2_models/22_providers.ipynb #36086b6d
 import logging
+import math
 import os
 import re
 import threading
 import time
-from contextlib import suppress
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import KW_ONLY, dataclass
 from datetime import date
 from email.utils import parsedate_to_datetime
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import Any
 
@@ -190,7 +194,7 @@ def stated_bill(usage: dict[str, Any]) -> float | None:
     upstream = usage.get("is_byok") and usage.get("cost_details", {}).get("upstream_inference_cost")
     return float(usd + (upstream or 0))  # with the user's own key, `cost` is only OpenRouter's fee
 
-# %% ../../nbs/2_models/22_providers.ipynb #dd4d7c66
+# %% ../../nbs/2_models/22_providers.ipynb #57fafcdf
 REASONING_MAX_TOKENS = 8192
 NORMAL_ENDS = ("stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete", "completed")
 
@@ -200,7 +204,7 @@ def _learnt(name: str, api_base: str | None, reasoning_effort: str) -> set[str]:
     """The parameters that a model refuses, and whether it was "reached". A worker gets a new model with every call."""
     return set()
 
-
+# %% ../../nbs/2_models/22_providers.ipynb #be7d36fb
 @dataclass
 class LiteLLMModel:
     """A model by its litellm name. With `api_base`, a name with no provider goes to that OpenAI-compatible server."""
@@ -327,3 +331,80 @@ def _read(model: LiteLLMModel, response: Any, request: Request, seconds: float) 
     if cut_off and (thought or not text.strip() or usage.get("completion_tokens_details", {}).get("reasoning_tokens")):
         return reply._replace(failure=f"{model.name} was still thinking at its max_tokens, {limit}.")
     return reply
+
+# %% ../../nbs/2_models/22_providers.ipynb #4f1e6b3f
+@contextmanager
+def _loading(repository: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise CallError(f'local/{repository} needs the extra: pip install "moflow-nb[local]" ({error}).') from None
+    except (OSError, ValueError) as error:
+        raise CallError(f"Cannot load local/{repository}: {' '.join(str(error).split())}") from None
+
+
+def count_parameters(repository: str) -> int:
+    """The size of a model, from its configuration alone."""
+    with _loading(repository):
+        import torch
+        from transformers import AutoConfig, AutoModelForCausalLM
+
+        config = AutoConfig.from_pretrained(repository, trust_remote_code=False)
+        with torch.device("meta"):
+            return int(AutoModelForCausalLM.from_config(config, trust_remote_code=False).num_parameters())
+
+
+@cache
+def _load(repository: str) -> tuple[Any, Any]:
+    with _loading(repository):
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+
+        tokenizer = AutoTokenizer.from_pretrained(repository, trust_remote_code=False)
+        if not tokenizer.chat_template:
+            raise ValueError("it has no chat template; use an instruction-tuned model.")
+        # Most processors have no bfloat16 arithmetic, and take three times as long with it.
+        return tokenizer, AutoModelForCausalLM.from_pretrained(
+            repository, dtype="float32", trust_remote_code=False, use_safetensors=True
+        )
+
+# %% ../../nbs/2_models/22_providers.ipynb #fd898231
+_TURN = threading.Lock()
+
+
+class LocalModel:
+    """A Hugging Face chat model on this machine's CPU, loaded at its first call."""
+
+    timed, local, parallel = True, True, 1
+
+    def __init__(self, name: str, *, price: Price | None = None, max_tokens: int | None = None) -> None:
+        self.repository = name.removeprefix("local/")
+        self.name, self.max_tokens, self._price = f"local/{self.repository}", max_tokens or MAX_TOKENS, price
+        self.most_tokens = self.max_tokens
+
+    @cached_property
+    def price(self) -> Price | None:
+        return self._price or notional_price(count_parameters(self.repository) / 1e9)
+
+    def accepts(self, request: Request) -> bool:
+        return True
+
+    def __call__(self, request: Request) -> Reply:
+        with _TURN:
+            tokenizer, network = _load(self.repository)
+            import torch
+
+            start = time.perf_counter()
+            chat = as_chat(request.messages)
+            prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
+            length = prompt["input_ids"].shape[1]
+            room = getattr(network.config, "max_position_embeddings", math.inf) - length
+            if (limit := min(room, request.max_tokens or self.max_tokens)) < 1:
+                return Reply("", 0, 0, failure=f"The prompt's {length} tokens are too many for {self.name}.")
+            sampling = {"temperature": float(request.temperature)} if request.temperature else {}
+            with torch.random.fork_rng(devices=[]):
+                torch.manual_seed(zlib.crc32(ascii((chat, int(request.sample))).encode()))
+                output = network.generate(**prompt, max_new_tokens=limit, do_sample=bool(sampling), **sampling)
+            tokens = output[0, length:].tolist()
+            text = tokenizer.decode(tokens, skip_special_tokens=True)
+            cut_off = len(tokens) == limit and tokens[-1] not in tokenizer.all_special_ids
+            return Reply(text, length, len(tokens), time.perf_counter() - start, cut_off)

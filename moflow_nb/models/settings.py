@@ -6,7 +6,7 @@
 __all__ = ['Prices', 'RUN_KEYS', 'MODEL_KEYS', 'above_zero', 'as_price', 'parse_prices', 'read_prices', 'Settings',
            'read_settings', 'resolve_models']
 
-# %% ../../nbs/2_models/25_settings.ipynb #ad79ad30
+# %% ../../nbs/2_models/25_settings.ipynb #6a59133b
 import configparser
 import json
 import math
@@ -19,8 +19,7 @@ from typing import Any, NamedTuple
 
 from .calls import ChatFunction, Model, Price, function_model
 from .errors import MoflowError
-from .local import LocalModel
-from .providers import LiteLLMModel
+from .providers import LiteLLMModel, LocalModel
 from .text_files import read_text, unique_keys
 
 # %% ../../nbs/2_models/25_settings.ipynb #8878adac

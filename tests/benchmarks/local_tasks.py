@@ -24,7 +24,7 @@ import moflow_nb as mf
 from benchmarks.folders import RECORDINGS
 from moflow_nb.evaluation.entries import figure
 from moflow_nb.models.calls import Model, Price, function_model
-from moflow_nb.models.local import LocalModel
+from moflow_nb.models.providers import LocalModel
 from moflow_nb.models.store import Store
 
 PRICES = {"135M": Price(0, 2.5, 0.00005), "360M": Price(0, 5, 0.0001)}

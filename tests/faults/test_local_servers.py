@@ -147,6 +147,17 @@ def test_minutes_limit_a_search_with_its_held_out_check(budget, price, clock):
     assert mf.search(MANY_ROWS, models, budget, **options).front == result.front and len(asked) == calls
 
 
+def test_a_resumed_search_has_the_minutes_that_it_had_not_used(clock):
+    def interrupt(summary):
+        if clock.now > 30:
+            raise KeyboardInterrupt
+
+    options, models = OPTIONS | {"minutes": 1, "parallel": 1, "run": "run"}, timed_models(clock, [], mf.Price(0, 0))
+    assert not mf.search(MANY_ROWS, models, watch=interrupt, **options).summary["finished"]
+    clock.now += 1000
+    assert mf.search(MANY_ROWS, models, **options).summary["finished"] and 54 < clock.now - 1000 < 66
+
+
 def test_minutes_limit_a_reconstruction(clock):
     pairs = [{"input": row["input"], "output": answer("large", row["input"])} for row in MANY_ROWS]
     result = mf.reconstruct(pairs, timed_models(clock, [], mf.Price(0, 0)), minutes=1, parallel=1, progress=False)
@@ -156,5 +167,7 @@ def test_minutes_limit_a_reconstruction(clock):
 def test_minutes_stand_in_for_a_budget_only_where_nothing_is_billed():
     with pytest.raises(mf.MoflowError, match="budget"):
         mf.search(ROWS, ["gpt-6-luna", "ollama/qwen3:4b"], minutes=5, dry_run=True)
+    with pytest.raises(mf.MoflowError, match="gpt-6-sol has a price"):
+        mf.search(ROWS, ["ollama/qwen3:4b"], minutes=5, grader="judge:gpt-6-sol", dry_run=True)
     forecast = mf.search(ROWS, ["ollama/qwen3:4b"], minutes=5, dry_run=True)
     assert forecast.budget is None and "45 calls in 5.0 minutes" in str(forecast)

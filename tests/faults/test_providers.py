@@ -84,6 +84,8 @@ def test_an_unbilled_fault_is_retried_at_no_cost(fault):
         Fault(raw=b""),
         Fault(raw=b'{"error": {"message": "Upstream error", "code": 502}}'),
         Fault(replace=choice(None, "error")),
+        Fault(replace=choice("4", "abort")),
+        Fault(replace=choice("4", "never heard of")),
     ],
 )
 def test_a_lost_reply_is_retried_and_its_charge_stands(fault):
@@ -277,7 +279,7 @@ def test_replies_in_flight_are_kept_when_the_quota_ends():
         ledger = ledger_for(server, parallel=8)
         with pytest.raises(MoflowError, match="quota"):
             ledger.fetch([ask(number) for number in range(8)])
-    assert ledger.store.tally()["m"].calls == 7 and ledger.spent == pytest.approx(server.billed)
+    assert ledger.store.tally()["m"][0] == 7 and ledger.spent == pytest.approx(server.billed)
 
 
 @pytest.mark.parametrize("fault", [TOO_LONG, FLAGGED, Fault(400, "prompt is too long: 210000 tokens")])
@@ -302,6 +304,12 @@ def test_a_reply_that_ends_in_half_a_character_can_be_sent_on():
         ledger = ledger_for(server)
         (first,) = ledger.fetch([ask(1)])
         assert ledger.fetch([ask(first.reply.text)])[0].reply.text == "Done ?"
+
+
+@pytest.mark.parametrize("end", [None, "eos", "end_turn", "STOP"])
+def test_a_normal_end_goes_by_many_names(end):
+    with ChatServer(lambda body: Fault(replace=choice("42", end))) as server:
+        assert ledger_for(server).fetch([ask(1)])[0].reply.text == "42"
 
 
 def test_thinking_is_not_part_of_a_reply():

@@ -110,7 +110,7 @@ def test_the_budget_holds_through_50_kills_among_64_calls(tmp_path):
         process.join()
         with Store(folder) as store:
             assert sum(bill(folder)) - 1e-9 <= store.spent <= budget
-            kept = sum(tally.calls for tally in store.tally().values())
+            kept = sum(tally[0] for tally in store.tally().values())
     assert len(bill(folder)) > kept  # some calls were caught in flight
     buy()
     with Store(folder) as store:
@@ -160,7 +160,7 @@ def test_raising_the_budget_goes_on_and_pays_for_no_call_twice(tmp_path):
     second = search(tmp_path / "run", 0.6)
     assert first.spent <= 0.15 < second.spent <= 0.6 and sum(bill(second.folder)) == pytest.approx(second.spent)
     with Store(second.folder, write=False) as store:
-        assert sum(tally.calls for tally in store.tally().values()) == len(bill(second.folder))
+        assert sum(tally[0] for tally in store.tally().values()) == len(bill(second.folder))
 
 
 @pytest.fixture
