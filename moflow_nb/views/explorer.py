@@ -25,7 +25,7 @@ from .inspector import Units, counted, made_of, name_of, why
 from .stepper import TreePicture, shared_controls, stepper
 from .view import WIDTH, Picture, Plot, View, clipped, labelled, moved, safe, show, text
 
-# %% ../../nbs/7_views/89_explorer.ipynb #4b6ff75e
+# %% ../../nbs/7_views/89_explorer.ipynb #b2fb8831
 MOST_SUMS = 400  # of the candidates that are drawn
 COLOURS, DASHED, BOLD = [ORANGE, "#2a9d55", "#a568d6", RED], "stroke-dasharray='5 3'", "font-weight='bold'"
 
@@ -43,9 +43,12 @@ def draw_backup(
 ) -> Picture:
     """The children's sets, the set that the search made of them, and what another rule would make."""
     (seen, children), kept, units = trace.backup_inputs(node, at), trace.points(node, at), Units(trace)
-    title, own = f"<b>{safe(name_of(trace, node, 120))}</b>, a {seen.kind} node.", trace.start["rules"]["backup"]
+    title, own = (
+        f"<b>{safe(name_of(trace, node, 120))}</b>, a {seen.kind} node, after step {at}.",
+        trace.start["rules"]["backup"],
+    )
     if not children:
-        return Picture(f"<p>{title} It has no children at step {at}.</p>")
+        return Picture(f"<p>{title} It has no children yet.</p>")
     plot = units.plot(np.vstack([kept, candidates(seen, children, "optimistic")]), pair, WIDTH / 3, 270)
 
     def marks(points: Points, mark: str, colour: str, whose: str = "") -> str:
