@@ -90,7 +90,7 @@ def press(view, label):
 
 
 def lesson(name):
-    (path,) = (ROOT / "nbs").glob(f"[06]_*/[0-9][0-9]_{name}.ipynb")
+    (path,) = (ROOT / "nbs").glob(f"0_course/[0-9][0-9]_{name}.ipynb")
     return path
 
 
