@@ -6,7 +6,7 @@
 __all__ = ['Prices', 'RUN_KEYS', 'MODEL_KEYS', 'above_zero', 'as_price', 'parse_prices', 'read_prices', 'Settings',
            'read_settings', 'resolve_models']
 
-# %% ../../nbs/2_models/25_settings.ipynb #6a59133b
+# %% ../../nbs/2_models/25_settings.ipynb #34a8d807
 import configparser
 import json
 import math
@@ -15,9 +15,9 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from numbers import Real
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-from .calls import ChatFunction, Model, Price, function_model
+from .calls import ChatFunction, Effort, Model, Price, function_model
 from .errors import MoflowError
 from .providers import LiteLLMModel, LocalModel
 from .text_files import read_text, unique_keys
@@ -70,7 +70,7 @@ def read_prices(prices: Prices) -> dict[str, Price]:
         return {name: as_price(entry, f"prices, {name}") for name, entry in prices.items()}
     return parse_prices(read_text(prices), str(prices))
 
-# %% ../../nbs/2_models/25_settings.ipynb #beba2199
+# %% ../../nbs/2_models/25_settings.ipynb #da3abe76
 class Settings(NamedTuple):
     """The defaults of a run. Arguments override them."""
 
@@ -105,6 +105,8 @@ def _read_section(section: Mapping[str, str], keys: Sequence[str], where: str) -
         else:
             is_list = key in ("models", "reasoning_efforts")
             values[key] = tuple(re.findall(r"[^\s,\"'\[\]]+", text)) if is_list else text
+    if not set(values.get("reasoning_efforts", ())) <= set(levels := get_args(Effort)[1:]):
+        raise MoflowError(f"{where}: reasoning_efforts should be some of {', '.join(levels)}")
     return values
 
 

@@ -15,7 +15,7 @@ from moflow_nb.evaluation.replies import Order, ReplyTable
 from moflow_nb.models.calls import Request
 from moflow_nb.models.cluster import workers
 from moflow_nb.models.ledger import Ledger
-from moflow_nb.models.providers import LiteLLMModel
+from moflow_nb.models.providers import SET_UP_ATTEMPTS, LiteLLMModel
 from moflow_nb.workflows import tools
 from moflow_nb.workflows.examples import Example
 
@@ -63,7 +63,7 @@ def test_sandboxed_grading_runs_on_the_workers(client, monkeypatch):
 
 
 def test_litellm_faults_on_a_worker_are_sorted_as_at_home(client):
-    with ChatServer(faults=[SERVER_ERROR, BAD_KEY]) as server, workers(client) as executor:
+    with ChatServer(faults=[SERVER_ERROR, *[BAD_KEY] * SET_UP_ATTEMPTS]) as server, workers(client) as executor:
         model = LiteLLMModel("m", api_base=server.url, price=mf.Price(**PRICE))
         ledger, request = Ledger({"m": model}, executor=executor), Request("m", (("user", "42"),))
         with pytest.raises(mf.MoflowError, match="Incorrect API key"):

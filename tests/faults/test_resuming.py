@@ -197,7 +197,7 @@ def test_other_targets_or_another_grader_score_the_stored_replies_afresh(copied)
     for change in [{"rows": [row | {"target": "none"} for row in ROWS]}, {"grader": lambda answer, target: 0}]:
         result = search(copied, **change)
         assert all(
-            entry["objectives"]["accuracy"] < 0.2 and not entry["held_out"]["accuracy"] for entry in result.front
+            entry["objectives"]["accuracy"] < 0.2 and not entry["held_out"].get("accuracy") for entry in result.front
         )
         assert mf.load(copied).front == result.front
 

@@ -140,8 +140,9 @@ def test_a_bad_key_stops_the_run_and_leaves_a_run_that_opens(capsys):
 def test_lost_replies_do_not_starve_the_held_out_check():
     turns = count(1)
     with ChatServer(lambda body: DROP if next(turns) % 4 == 0 else served(body), prices=PRICES) as server:
-        result = search(server, budget=0.4, parallel=1)  # or a race decides which replies are lost
-    assert server.billed <= result.spent <= 0.4 and all(entry["held_out"] for entry in result.front)
+        result = search(server, budget=1.5, parallel=1)  # or a race decides which replies are lost
+    assert 1 < result.spent <= 1.5 and server.billed <= result.spent
+    assert all(entry["held_out"] for entry in result.front)
 
 
 def test_prompts_that_are_too_long_fail_only_that_model_and_cut_off_replies_are_reported():

@@ -53,6 +53,7 @@ def test_settings_as_people_type_them(text, settings_of):
         ("[model m]\nmax_tokens = 1.024", "max_tokens should be a whole number"),
         ("[model m]\ninput_usd_per_mtok = 1", "output_usd_per_mtok is missing"),
         ("[model m]\napi_key = hunter2", "unknown key 'api_key'"),
+        ("[model m]\nreasoning_efforts = low, hgih", "should be some of"),
         ("[model m]\nhunter2", "line 2"),
     ],
 )
