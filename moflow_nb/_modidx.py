@@ -1811,6 +1811,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                         'moflow_nb/workflows/answers.py'),
                                              'moflow_nb.workflows.answers._labels': ( '3_workflows/answers.html#_labels',
                                                                                       'moflow_nb/workflows/answers.py'),
+                                             'moflow_nb.workflows.answers._main_sentence': ( '3_workflows/answers.html#_main_sentence',
+                                                                                             'moflow_nb/workflows/answers.py'),
                                              'moflow_nb.workflows.answers._numbers': ( '3_workflows/answers.html#_numbers',
                                                                                        'moflow_nb/workflows/answers.py'),
                                              'moflow_nb.workflows.answers._objects': ( '3_workflows/answers.html#_objects',

@@ -190,22 +190,21 @@ def sfe(first: str, second: str, *, text: Measure | None = None) -> Similarity:
     text_share = text_words / max(1, text_words + code_words)
     return Similarity(round((1 - text_share) * code + text_share * parts.get("text", 0), 12), parts)
 
-# %% ../../nbs/4_evaluation/70_similarity.ipynb #cd4f79ed
-_PYTHON_WORDS = {name.casefold() for name in [*keyword.kwlist, *vars(builtins), "self", "python"]}
+# %% ../../nbs/4_evaluation/70_similarity.ipynb #d56b614c
+_STOP_WORDS = "the a an of to that this it its be are was we you i by on at each then which will can has have s self"
+_COMMON = {*_STOP_WORDS.split(), *keyword.kwlist} - {"not"}
 
 
 @lru_cache(maxsize=4096)
 def _weighted(text: str) -> dict[str, float]:
     prose, blocks = split_reply(text)
-    words = _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", "\n".join([prose, *(block.code for block in blocks)])))
-    rarity = {word: 1 if word in _PYTHON_WORDS else min(len(word), 6) if word.isalpha() else 3 for word in words}
-    return _unit({word: (1 + math.log(count)) * rarity[word] for word, count in words.items()})
+    words = _direction(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", "\n".join([prose, *(block.code for block in blocks)])))
+    return _unit({word: weight / 5 if word in _COMMON else weight for word, weight in words.items()})
 
 
 def word_similarity(first: str, second: str) -> Similarity:
-    """The cosine of two outputs' words, with more weight on those that are likely to be rare."""
-    score = _dot(_weighted(first), _weighted(second))
-    return Similarity(score, {"words": score})
+    """The cosine of two outputs' words, with little weight on those that all outputs have."""
+    return Similarity(_dot(_weighted(first), _weighted(second)), {})
 
 # %% ../../nbs/4_evaluation/70_similarity.ipynb #88c96ac9
 def nearest(known: Sequence[str], asked: Sequence[str]) -> list[int]:

@@ -198,7 +198,7 @@ def canonical(answer: str) -> str:
         r"\b[^\W\d_]+\b", lambda word: word[0].lower() if word[0].isupper() or word[0].istitle() else word[0], text
     )
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #0fd7c0e4
+# %% ../../nbs/3_workflows/31_answers.ipynb #b651b751
 class Mention(NamedTuple):
     """A value, and where a text gives it."""
 
@@ -208,7 +208,7 @@ class Mention(NamedTuple):
 
 
 _NUMBERED = re.compile(r"(?m)^[ *]*+\d+[.)] ")  # the steps of a list
-_SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+_SCALES = {"k": 3, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 _LATEX_NUMBERS = {
     r"\\[dt]?frac\{(\d+)\}\{(\d+)\}|\\[dt]?frac(\d)(\d)": r"\1\3/\2\4",
     r" ?(?:[×x*]|\\times) ?10\^\{?(-?\d+)\}?": r"e\1",
@@ -221,7 +221,7 @@ AMOUNT = re.compile(
     (?P<whole> [1-9]\d{{0,2}} (?: [, \xa0\u202f\u2009] \d{{3}} (?!\d) )++ | \d++ | (?=\.\d) )
     (?: [.,] (?P<decimals> \d++ ) )?+ (?: [eE] (?P<power> [-+]?\d{{1,3}}+ ) )?+ (?: / (?P<below> [1-9]\d*+ ) )?+
     (?! [\^²³π√] | \ ?\\(?:pi|sqrt) | [.,/]\d )
-    (?: \ ? (?P<percent> % | per\ ?cent ) | \  (?P<scale> {"|".join(_SCALES)} ) )?""",
+    (?: \ ? (?: (?P<percent> % | per\ ?cent ) | (?P<scale> {"|".join(_SCALES)} ) \b ) )?""",
     re.VERBOSE,
 )
 
@@ -241,7 +241,7 @@ def _numbers(text: str, ratings: Sequence[str]) -> Iterator[Mention]:
 _MONTH, _DAY = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?", r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
     rf"(?<!\d)(?:(?P<ordered>\d{{4}}[-/.年]\d\d?[-/.月]\d\d?)|\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}"
-    rf"|\b(?:{_MONTH} (?:the )?{_DAY}|{_DAY}(?: of |\.? |-){_MONTH})(?:,? |-)\d{{4}})(?!\d)",
+    rf"|\b(?:{_MONTH} (?:the )?{_DAY}|{_DAY}(?: of |\.? |-){_MONTH})(?:, ?| |-)\d{{4}})(?!\d)",
     re.IGNORECASE,
 )
 
@@ -250,7 +250,7 @@ def _dates(text: str, day_first: bool) -> Iterator[Mention]:
     for found in _DATE.finditer(text):
         with suppress(ValueError, OverflowError):
             by_day = (day_first or "." in found[0]) and not found["ordered"]
-            date = parse_date(re.sub("[年月]| the ", "-", found[0]), dayfirst=by_day)
+            date = parse_date(re.sub("[年月]| the ", "-", found[0]).replace(",", " "), dayfirst=by_day)
             yield Mention(*found.span(), date.date().isoformat())
 
 
@@ -303,40 +303,43 @@ def _options(text: str, question: str) -> list[Mention]:
     found = [each for each in found if each.start not in covered]
     return sorted(found + [each._replace(value=letters.get(each.value, "")) for each in named])
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #e4a7af58
-_FILLER = (
-    "think|believe|say|tell|sure|if|it|is|s|this|that|be|an?|the|answer|option|really|very|quite|entirely|equal|to"
-)
+# %% ../../nbs/3_workflows/31_answers.ipynb #c315e800
+_HEDGE = r"\b(?:or|maybe|perhaps|possibly|might|could|alternatively)\b"
 _DENIED = re.compile(
-    rf"(?i)(?:\b(?:not|never|neither|nor|cannot|than|instead of|whether|no longer)|n['’]t|≠|不是)(?:[ '’]+(?:{_FILLER})\b)*+"
-    r"[ *\"'`($]*+\Z"
+    r"""(?: \b(?:not|never|neither|nor|cannot|than|instead\ of|whether|no\ longer|far\ from|hardly|nothing)
+          | n['’]t | ≠ | 不是 | \bno(?=\ \Z) )
+    (?: [ '’]+ (?:think|believe|say|tell|call|seem|sound|look|considered|classified|sure|if|it|is|s|this|that|be
+        |an?|the|answer|option|very|quite|\w+ly|equal|to|as|at\ all)\b )*+ [ *"'`($]*+ \Z""",
+    re.VERBOSE | re.IGNORECASE,
 )
 _DISOWNED = re.compile(
-    r"(?i)[*\"'`)]*+(?:\? no\b|(?:,? which)? (?:is|was|would be|[-–—]) "
-    r"(?:wrong|incorrect|not (?:the (?:ans|right|corr)|correct|right|it\b)))"
+    r"""[*"'`)]*+ (?: \?\ no\b | (?:,?\ which)? \ (?:is|are|was|would\ be|[-–—])
+    \ (?:wrong|incorrect|not(?:\.|\ (?:the\ (?:answer|right|correct)|correct|right|it\b))) )""",
+    re.VERBOSE | re.IGNORECASE,
 )
 _ASIDE = re.compile(
-    r"(?im:^\W{0,9}(?:explanation|reason\w*|rationale|justification|confidence|note|check|verification)"
-    r"\W{0,3}:.*(?:\n.+)*)"
-    r"|(?<=[^.\s]) (?:because|since|given that|out of|with (?=\S+ confidence))\b(?:[^.\n]|\.\d)*+"
-    r"|(?<=\S) \([^()\n]{3,200}+\)"
+    r"""^\W{0,9} (?:explanation|reason\w*|rationale|justification|note|check|verification) \W{0,3} : .* (?:\n.+)*
+    | \bconfidence \W{0,3} : .* | \b(?:let\ me\ know|would\ you\ like|i\ hope) \b.* | (?<=\S) \ \( [^()\n]{3,200}+ \)
+    | (?<=[^.\s]) \ (?:because|since|given\ that|out\ of|which\ is\ \S+\ (?:more|less)|with(?=\ \S+\ confidence))
+      \b (?:[^.\n]|\.\d)*+""",
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 _INTRODUCED = re.compile(
-    r"(?i)(?:[=≈:：→是]|\b(?:is|are|was|be|as|so|it['’]s|equals|gives|say"
-    r"|choose|pick|select|with|under|to|therefore|overall),?)"
-    r"(?: (?:an?|the|about|approximately|\w+ly|option|choice))*[ \n*\"'`(\[\\$]*+\Z"
+    r"""(?: [=≈:：→是] | \b(?:is|are|was|be|as|so|it['’]s|equals|gives|say|choose|pick|with|under|to|therefore),? )
+    (?: \ (?:an?|the|about|\w+ly|option|choice) )* [ \n*"'`(\[\\$]*+ \Z""",
+    re.VERBOSE | re.IGNORECASE,
 )
-_ALONE = re.compile(
-    r"(?: ?[^\W\d]+){0,2}[*\"'`)\]$\\]*+(?:[ \r]*+(?:\n|\Z)|[.!。](?!\d)| [-–—(]| because| is (?:the|correct))"
-)
-_HEDGE = r"\b(?:or|maybe|perhaps|possibly|might|could|alternatively)\b"
+_ALONE = re.compile(r"""(?: ?[^\W\d]+){0,2}[*"'`)\]$\\]*+(?:[ \r]*+(?:\n|\Z)|[.!。](?!\d)| [-–—(]| because)""")
+_ENDORSED = re.compile(r"\W{0,3} is (?:the (?:answer|best|right|correct)|correct|right)\b")
+_STRESSED = re.compile(r"(?i)(?:^|[\s(])\*\*[$(\"]?\Z|\bresult\W{0,2}:\W{1,3}\Z")
+_EXPLAINED = re.compile(r"[^\d\n]{0,30}[.!]\s+\W{0,3}(?:Here|This is|Explanation|(?:You|I|We) (?:get|got))")
 _JOINT = re.compile(
     rf"(?i)[^.=]{{0,30}}{_HEDGE}[^.=]{{0,30}}|[ *\"'`()$]*+(?:,? ?and|to|x|\\times|\\cdot|[-–,/&|+×÷:;])?[ *\"'`()$]*+"
 )
 _UNSURE = re.compile(r"(?i)\b(?:can(?:not|['’]t)|unable to|hard to) (?:tell|say|decide|determine|classify)|\bnot sure")
 _ITEM = re.compile(r"(?m)^[ \t]*+(?:[-*•] |\d+[.)] (?=\D)|(?=\(?[A-Z][.):] \S))[*(]*+")
 
-
+# %% ../../nbs/3_workflows/31_answers.ipynb #a95bfb3e
 def _joined(text: str, mentions: Sequence[Mention], numbers: bool) -> set[Mention]:
     """The mentions that come with another value: in a hedge, a sum or a list."""
     items = {found.end() for found in _ITEM.finditer(text)}
@@ -345,8 +348,8 @@ def _joined(text: str, mentions: Sequence[Mention], numbers: bool) -> set[Mentio
     for one, other in pairwise(mentions):
         gap = text[one.end : other.start]
         if one.value == other.value:
-            joined |= {other} if one in joined and len(gap) < 5 else set()  # a letter, and then its option's text
-        elif _JOINT.fullmatch(gap if numbers else gap.strip()) and gap != " (" and not _DENIED.search(gap):
+            joined |= {other} if one in joined and gap.strip(").:*( ") == "" else set()  # a letter, then its text
+        elif _JOINT.fullmatch(gap if numbers else gap.strip()) and gap.strip("*$ ") != "(" and not _DENIED.search(gap):
             joined |= {one, other}
     return joined
 
@@ -362,11 +365,10 @@ def _chosen(text: str, mentions: Sequence[Mention], given: set[str] | None = Non
         if given is None and (re.match(rf"\W{{0,4}}{_HEDGE}", after) or re.search(r"(?i)\bor\W{1,3}\Z", before)):
             joined.add(each)
         alone = bool(_ALONE.match(after) or (given is None and re.match(r"\W{0,3}[,:;).]", after)))
-        opens = alone and each.start < 40 and not re.search(r"[^\W_]", before) and each not in joined
-        bold = bool(re.search(r"(?:^|[\s(])(?:\*\*|__)[$(\"]?\Z", before)) and not (
-            each in joined and "\n" in before[-6:]
-        )
-        introduced = bool(_INTRODUCED.search(before[-30:]))
+        endorsed, introduced = bool(_ENDORSED.match(after)), bool(_INTRODUCED.search(before[-30:]))
+        leads = not re.search(r"[^\W_]", before) or (introduced and bool(_EXPLAINED.match(after)))
+        opens = (alone or endorsed) and leads and each == mentions[0] and each not in joined
+        bold = endorsed or bool(_STRESSED.search(before) and not (each in joined and "\n" in before[-6:]))
         ranks[each] = main[each.start] != "\0", opens, bold
         if given is None:
             ranks[each] += introduced and alone, each.start
@@ -380,38 +382,43 @@ def _chosen(text: str, mentions: Sequence[Mention], given: set[str] | None = Non
     vague = given is None and not any(ranks[best][1:4]) and (len(rivals) > 1 or _UNSURE.search(text))
     return None if vague else best.value
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #f13c42fd
+# %% ../../nbs/3_workflows/31_answers.ipynb #6d62a629
 _ARTICLES = frozenset(["a", "an", "the"])
 _SMALL = re.compile(r"(?:an?|the|its?|they|s?he|that|this|there|s|has|have|had|in|on|at|of|by|to|from|called)\Z")
+
+_PREAMBLE = re.compile(r"\s*\Z|.*:\W*\Z|(?:Sure|Certainly|Of course|Okay|Great question|Let me|Let's)\b[^,:]{0,40}\Z")
+_AFTERTHOUGHT = re.compile(
+    rf", (?:which|who|where|as|an?|the|it|of|not)\b| (?:because|since) |(?: \(| [-–—] )(?!{_HEDGE})|(?<=^Yes),|(?<=^No),"
+)
 
 
 def words_of(text: str) -> list[str]:
     """A short answer without its case, punctuation and articles."""
-    words = re.findall(r"(?<!\w)-?\d+(?:[.,]\d+)*(?!\w)|[^\W_]+|[^\w\s.,;:!?*`'’\"“”()。$-]", text.casefold())
-    return [canonical(word) for word in words if word not in _ARTICLES] or words
+    words = re.findall(r"(?<!\w)-?\d+(?:[.,]\d+)*(?!\w)|[^\W_]+|[+#%&/<>=^@°\u0300-\u0e7f]", text.casefold())
+    return [canonical(word) for word in words if word not in _ARTICLES] or words or text.split()
 
 
-def _phrase(text: str, question: str, stated: bool) -> str:
+def _main_sentence(reply: str) -> str:
+    """The sentence that concludes, or else the first in bold, or else the first. A list has none, and stays whole."""
+    sentences = [part for line in reply.splitlines() for part in _SENTENCE_END.split(line) if not _PREAMBLE.match(part)]
+    if concluding := [each for each in sentences if re.match(r"\W*(?:So|Therefore|Thus|Hence)\b", each)]:
+        return concluding[-1]
+    if _ITEM.match(reply) or re.fullmatch(r"(?:[\w ]{1,30}\n)+[\w ]{1,30}", reply):
+        return reply
+    return next((each for each in sentences if each.count("**") == 2), sentences[0] if sentences else reply)
+
+
+def _phrase(text: str, question: str) -> str:
     asked = {word[:4] for word in words_of((re.findall(r"[^.\n]*\?", question[-500:]) or [question[-200:]])[-1])}
 
     def echoes(word: str) -> bool:
         return bool(_SMALL.match(word)) or word.casefold()[:4] in asked
 
-    text = re.sub(r"\A(?:Sure|Certainly|Of course|Okay|Great question)\b[^\n.!]*[.!]\s+", "", text)
-    if not stated:
-        sentences = [part for line in text.splitlines() for part in _SENTENCE_END.split(line) if part.strip()] or [""]
-        concluding = [each for each in sentences if re.match(r"\W*(?:So|Therefore|Thus|Hence)\b", each)]
-        if len(_ITEM.findall(text)) > 1 and not concluding:
-            return text
-        text = (concluding or [each for each in sentences[::-1] if not each.rstrip("* ").endswith(":")] or [""])[-1]
-    text = _SENTENCE_END.split(text)[0]
-    if re.search(rf"{_HEDGE}|\bnot\b|n['’]t", text):
-        return re.sub(r", not .*", "", text)
+    text = _AFTERTHOUGHT.split(_SENTENCE_END.split(text)[0])[0]
+    if re.search(rf"{_HEDGE}|\bnot\b|n['’]t|\n", text):
+        return text
     text = re.sub(r"\A\W*+(?:(?:So|Therefore|Thus|Hence|I think|I believe)\b,? |[^\W\d][\w ]{0,30}\W{0,2}: )", "", text)
     marked = [each for each in re.findall(r"\*\*([^*]+)\*\*", text) if not all(map(echoes, words_of(each)))]
-    text = re.split(
-        r", (?:which|who|where|as|an?|the|it)\b| (?:because|since) | \(| [-–—] |(?<=^Yes),|(?<=^No),", text
-    )[0]
     sides = re.split(r"(?:\b(?:is|are|was|were|would be)|(?<=[Ii]t)['’]s) (?:\w+(?:ed|en) (?:by|in|at|as|on) )?", text)
     if len(marked) == 1 or len(sides) > 1:
         sides = [side for side in sides[::-1] if not all(map(_SMALL.match, words_of(side)))] or [text]
@@ -420,9 +427,9 @@ def _phrase(text: str, question: str, stated: bool) -> str:
         return re.sub(r"\A(?:called|in|on|at) ", "", text).strip(' .!*"')
     words = text.split()
     new = [at for at, word in enumerate(words) if not all(map(echoes, words_of(word)))]
-    return " ".join(words[new[0] : new[-1] + 1] if new and len(words) > 2 else words).strip(' .!*"')
+    return " ".join(words[new[0] : new[-1] + 1] if new and (len(words) > 2 or "," in text) else words).strip(' .,!*"')
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #830867be
+# %% ../../nbs/3_workflows/31_answers.ipynb #18a7ab13
 KindName = Literal["exact", "text", "number", "label", "choice", "date", "day-first date", "json"]
 _CORRECTION = re.compile(
     r"(?i)(?:[.!?…—]\s|\n|, (?=no\b|sorry))\W{0,3}(?:hmm+\W+|oh\W+|but )?"
@@ -458,13 +465,15 @@ class Kind:
     def value(self, text: str, question: str = "", stated: bool = True) -> str | None:
         """The one value that a piece of a reply gives."""
         if self.name == "text":
-            return _phrase(text[:1000] + text[1000:][-1000:], question, stated) or None
+            text = text[:1000] + text[1000:][-1000:]
+            return _phrase(text if stated else _main_sentence(text), question) or None
         if self.name == "json":
             *_, one, last = [Mention(0, 0, "")] * 2 + self.mentions(text)
             hedged = one.value and re.fullmatch(rf"\W*+{_HEDGE}\W*+", text[one.end : last.start])
             return None if hedged else last.value or None
         if len(text) > LONGEST_SAID:
             text = f"{text[: LONGEST_SAID // 2]}\n{text[-LONGEST_SAID // 2 :]}"
+        text = re.sub(r"(?<!\w)__?(?=[^\W_])|(?<=[^\W_])__?(?!\w)", "**", text)  # Markdown's other emphasis
         if self.name != "number":
             return _chosen(text, self.mentions(text, question))
         if len(_NUMBERED.findall(text)) > 1:

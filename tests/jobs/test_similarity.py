@@ -1,5 +1,8 @@
 import ast
+import json
+import random
 import sys
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -7,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moflow_nb.evaluation import similarity
-from moflow_nb.evaluation.similarity import cosine, resolve_similarity, sfe
+from moflow_nb.evaluation.similarity import cosine, resolve_similarity, sfe, word_similarity
 from moflow_nb.models.errors import MoflowError
-from moflow_nb.workflows.code import as_text
+from moflow_nb.models.text_files import read_bytes
+from moflow_nb.workflows.code import as_text, split_reply
 
 names = st.sampled_from(["a", "total", "itemCount", "数"])
 expressions = st.recursive(
@@ -148,3 +152,28 @@ def test_missing_embeddings_name_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "fastembed", None)
     with pytest.raises(MoflowError, match=r"moflow-nb\[embeddings\]"):
         resolve_similarity("embeddings")
+
+
+@pytest.mark.parametrize("part", ["whole reply", "code", "prose"])
+def test_the_default_tells_tasks_apart_as_well_as_word_cosine(part, shared_data):
+    by_task = defaultdict(list)
+    for row in map(json.loads, read_bytes(shared_data / "humaneval" / "responses.jsonl.gz").splitlines()):
+        text = {"whole reply": row["text"], "code": row["answer"]}.get(part) or split_reply(row["text"])[0]
+        if row["sample"] == 0 and (part != "prose" or ("```" in row["text"] and len(text) > 100)):
+            by_task[row["id"]].append(text)
+    rng = random.Random(1)
+    pairs = [rng.sample(texts, 2) for texts in by_task.values() if len(texts) > 1]
+
+    def auc(measure):
+        same = np.array([measure(*pair) for pair in pairs])[:, None]
+        other = [measure(pair[0], pairs[at - shift][1]) for at, pair in enumerate(pairs) for shift in (11, 37, 59)]
+        return np.mean(same > other) + np.mean(same == other) / 2
+
+    assert auc(lambda *texts: word_similarity(*texts).score) >= auc(cosine) > 0.9
+
+
+@given(replies, replies)
+@settings(deadline=None, max_examples=60)
+def test_the_default_is_symmetric_bounded_and_one_on_itself(first, second):
+    assert 0 <= word_similarity(first, second).score == word_similarity(second, first).score <= 1
+    assert word_similarity(first, first).score == 1

@@ -357,6 +357,5 @@ def test_published_solutions_score_on_their_own_rows_alone(shared_data):
     grader, examples = grader_for(rows)
     replies = [re.sub(r"<<.*?>>|\n####.*", "", row["answer"]) for row in rows]
     assert sum(grader.grade(list(zip(examples, replies, strict=True)))) >= 0.97 * len(rows)
-    for shift in (1, 2, 3):
-        others = examples[shift:] + examples[:shift]
-        assert sum(grader.grade(list(zip(others, replies, strict=True)))) < 0.02 * len(rows)
+    others = [(examples[at - shift], reply) for at, reply in enumerate(replies) for shift in range(1, 6)]
+    assert sum(grader.grade(others)) < 0.02 * len(others)
