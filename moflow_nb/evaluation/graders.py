@@ -229,35 +229,38 @@ def _judge(model: str, fetch: Fetch, rubric: str, batch: Batch) -> list[float | 
         f"The judge {model} gave no verdict in three tries: {unread}. Choose another with grader='judge:MODEL'."
     )
 
-# %% ../../nbs/4_evaluation/32_graders.ipynb #3e084abb
-def _wants(function: object) -> set[str]:
+# %% ../../nbs/4_evaluation/32_graders.ipynb #5466def6
+def _roles(function: Any) -> dict[str, str]:
+    """What each parameter is to be given, if any is named `output` or `row`."""
     with suppress(TypeError, ValueError):  # a built-in function may have no signature
-        return {"output", "row"} & inspect.signature(function).parameters.keys()  # type: ignore[arg-type]
-    return set()
+        parameters = inspect.signature(function).parameters
+        roles = {name: name for name in parameters if name in ("answer", "target", "output", "row")}
+        others = [name for name, each in parameters.items() if name not in roles and each.default is each.empty]
+        unnamed = [each for each in ("answer", "target") if each not in roles]
+        if next(iter(parameters), "") == "output" and len(others) == 1:  # as in grader(output, expected)
+            unnamed = unnamed[-1:]
+        others = [name for name in others if parameters[name].kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD]
+        return roles | dict(zip(others, unnamed, strict=False)) if roles.keys() & {"output", "row"} else {}
+    return {}
 
 
 def _own(function: Callable[..., Any], name: str, batch: Batch) -> list[float]:
-    scores, wanted = list[float](), _wants(function)
+    scores, roles = list[float](), _roles(function)
     for example, reply in batch:
-        extras = {"output": without_thinking(reply), "row": {**example.row, "input": example.input}}
-        answer = find_answer(reply)
-        case = f"on {example.where or 'a row'}, for the answer {answer!r:.60} and the target {example.target!r:.60}"
-        if answer is None and not ("output" in wanted and reply.strip()):
+        answer, output, row = find_answer(reply), without_thinking(reply), {**example.row, "input": example.input}
+        if answer is None and not ("output" in roles and output.strip()):
             scores.append(0.0)
             continue
-        free = [each for each in inspect.signature(function).parameters if each not in wanted] if wanted else "at"
-        named = dict(zip(free, (answer or "", example.target), strict=False))
+        values = {"answer": answer or "", "target": example.target, "output": output, "row": row}
+        case = f"on {example.where or 'a row'}, for the answer {answer!r:.60} and the target {example.target!r:.60}"
         try:
-            given = (
-                function(**named, **{each: extras[each] for each in wanted}) if wanted else function(*named.values())
-            )
+            named = {parameter: values[role] for parameter, role in roles.items()}
+            given = function(**named) if roles else function(answer, example.target)
         except Exception as error:
             raise MoflowError(f"The grader {name} raised {error!r} {case}") from error
         score, feedback = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
-        if not isinstance(score, numbers.Real | np.bool_) or not 0 <= score <= 1:
-            raise MoflowError(
-                f"The grader {name} returned {given!r:.60} {case}. It should return a number from 0 to 1."
-            )
+        if not isinstance(score, numbers.Real | np.bool_) or not 0 <= float(score) <= 1:
+            raise MoflowError(f"The grader {name} returned {given!r:.60} {case}. It should give a number from 0 to 1.")
         scores.append(Verdict(score).because(feedback))
     return scores
 
@@ -287,7 +290,7 @@ def digest(value: object) -> str:
     text = re.sub(r" at 0x[0-9a-f]+", "", repr(described(value, 4)))
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
-# %% ../../nbs/4_evaluation/32_graders.ipynb #8aee336b
+# %% ../../nbs/4_evaluation/32_graders.ipynb #bee24216
 GRADERS = {"exact": _exact, "qa": _qa, "f1": _f1, "math": _math}
 Graded = str | Grader | Callable[..., Any]
 
@@ -337,13 +340,15 @@ def read_graded(
         grader = grader or f"judge:{max(models, key=lambda name: (models[name].price or Price(0, 0)).of(500, 100))}"
         if not (isinstance(rubric, str) and rubric.strip() and str(grader).startswith("judge:")):
             raise MoflowError("`rubric` takes text, and no grader beside it but judge:MODEL")
-    wanted = _wants(grader)
+    wanted = _roles(grader)
     task = read_task(source, needs_targets=not (rubric or wanted), uses_rows="row" in wanted, **options)
     if not (chosen := grader or task.grader):
         raise MoflowError(
             "the targets are long free text, which no reply would match exactly. Say what makes a reply good with "
             "rubric=, score shared words with grader='f1', or give a function as the grader"
         )
+    if grader == "exact":  # by name, it compares a list as a whole
+        task = replace(task, examples=[replace(each, accepted=()) for each in task.examples])
     for example in task.examples if chosen == "tests" else ():
         if fault := fault_of_tests(example.input, _tests_of(example), example.visible_tests):
             raise MoflowError(f"{example.where or repr(example.input[:60])}: {fault}")

@@ -206,7 +206,7 @@ def word_similarity(first: str, second: str) -> Similarity:
     """The cosine of two outputs' words, with little weight on those that all outputs have."""
     return Similarity(_dot(_weighted(first), _weighted(second)), {})
 
-# %% ../../nbs/4_evaluation/70_similarity.ipynb #88c96ac9
+# %% ../../nbs/4_evaluation/70_similarity.ipynb #24dbdc00
 def nearest(known: Sequence[str], asked: Sequence[str]) -> list[int]:
     """For each asked text, the place of the most similar known one. With none asked, each known text's neighbour."""
     from scipy.sparse import csr_array
@@ -223,8 +223,8 @@ def nearest(known: Sequence[str], asked: Sequence[str]) -> list[int]:
         for row, unit in enumerate(units)
         for word, weight in unit.items()
     ]
-    weights, *places = zip(*cells, strict=True)
-    matrix = csr_array((weights, tuple(places)))
+    weights, rows, places = zip(*cells, strict=True)
+    matrix = csr_array((np.array(weights), (np.array(rows), np.array(places))))
     cosines = (matrix[len(known) if asked else 0 :] @ matrix[: len(known)].T).toarray()
     return list(map(int, (cosines if asked else cosines - 2 * np.eye(len(known))).argmax(1)))
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['changes', 'rescore']
 
-# %% ../../nbs/6_jobs/66_rescore.ipynb #1c254649
+# %% ../../nbs/6_jobs/66_rescore.ipynb #7aec9658
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -27,7 +27,7 @@ from ..models.errors import MoflowError
 from ..results.flow import Models
 from ..results.lookup import Summary
 from ..results.outputs import stored_outputs
-from ..workflows.examples import plain
+from ..workflows.examples import Example, plain
 from ..workflows.worked_examples import shown_in
 from ..workflows.workflow import from_plain
 
@@ -46,7 +46,7 @@ def changes(old: Entry, new: Entry) -> list[dict[str, Any]]:
         )
     return rows
 
-# %% ../../nbs/6_jobs/66_rescore.ipynb #b4905cbe
+# %% ../../nbs/6_jobs/66_rescore.ipynb #fbfbdc4a
 def rescore(
     summary: Summary,
     examples: Any,
@@ -89,6 +89,8 @@ def rescore(
     grading = read_graded(examples, grader, rubric, workers, told=first.instruction, **reading)
     add_helpers(setup, grading.grader, at_hand=at_hand)
     task, shown = grading.task.examples, shown_in(old)
+    labels = [Example("", label) for label in first.answers.labels]  # the new rows may lack some
+    grading = grading._replace(task=replace(grading.task, examples=[*task, *labels]))
     order = np.random.default_rng(0).permutation(len(task))
     rows = [evened(task[at]) for at in order if plain(task[at].input) not in shown][:MOST_ROWS]
     if len(rows) < 2:

@@ -74,7 +74,7 @@ def outputs_in(stored: Any, workflow: Workflow, prices: Mapping[str, Price]) -> 
         records.append(record)
     return records
 
-# %% ../../nbs/5_results/67_outputs.ipynb #364c27ca
+# %% ../../nbs/5_results/67_outputs.ipynb #44cdfdfe
 _STYLE = (
     "<style>.moflow-outputs input:checked ~ div .right {display: none} "
     ".moflow-outputs td div {text-align: left; white-space: pre-wrap; max-height: 8em; "
@@ -113,7 +113,7 @@ def outputs_frame() -> Any:
                 *arguments, **{"errors": "replace"} | options
             )
 
-        def to_excel(self, file: Any, **options: Any) -> None:  # type: ignore[override]
+        def to_excel(self, file: Any, **options: Any) -> None:  # type: ignore[misc, override]
             barred = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # from the file format
             with nullcontext(file) if isinstance(file, pd.ExcelWriter) else pd.ExcelWriter(file, "openpyxl") as writer:
                 self._spelt(lambda text: barred.sub("\ufffd", text)[:32_767]).to_excel(writer, **options)
@@ -153,29 +153,27 @@ def without_a_model(searched: Sequence[Example], held: Sequence[Example], grader
         for name, some in guesses.items()
     }
 
-# %% ../../nbs/5_results/67_outputs.ipynb #346ddcaa
+# %% ../../nbs/5_results/67_outputs.ipynb #3f0e705d
 FEWEST_EACH, FEWEST_IN_ALL = 5, 60  # replies
 
 
-def nothing_scores(tables: Iterable[ReplyTable], singles: Sequence[Workflow]) -> str:
-    """Why the search should stop, with three replies beside their targets; or ""."""
-    seen = []
-    for table in dict.fromkeys(tables):
+def nothing_scores(tables: Iterable[ReplyTable], singles: Sequence[Workflow] = ()) -> list[str]:
+    """If no reply has scored, lines that say so and show three. Given `singles`, only once these have been tried."""
+    seen, read = [], set()
+    for table in (table for table in tables if table not in read):
+        read.add(table)
         for column, replies in table.columns.items():
             if replies.score.any():
-                return ""
-            rows = np.flatnonzero(replies.place >= 0)
-            seen += [(column.prompt, table.examples[row], table.calls[replies.place[row]].reply) for row in rows]
+                return []
+            rows = np.flatnonzero(replies.place >= 0).tolist()
+            seen += [(column.prompt, table.examples[row], table.calls[replies.place[row]].reply.text) for row in rows]
     counts = Counter(who for prompt, _, _ in seen for who in (prompt.model, bool(prompt.examples)))
-    needed = [who for each in singles for who in (each.steps[0].model, bool(each.steps[0].examples))]
-    if len(seen) < FEWEST_IN_ALL or min(counts[who] for who in needed) < FEWEST_EACH:
-        return ""
-    samples = list({example.input: (prompt.model, example, reply) for prompt, example, reply in seen[::-1]}.values())[
-        -3:
-    ]
-    lines = [
-        f"{model} said {reply.text[-150:]!r}; the target is {example.target!r:.100}."
-        for model, example, reply in samples
-    ]
+    had = [counts[who] for each in singles for who in (each.steps[0].model, bool(each.steps[0].examples))]
+    if singles and (len(seen) < FEWEST_IN_ALL or min(had) < FEWEST_EACH):
+        return []
+    lines = {
+        example.input: f"{prompt.model} said {text[-150:]!r}; the target is {example.target!r:.100}."
+        for prompt, example, text in seen[::-1]
+    }
     advice = "Check the target column, the instruction and the grader."
-    return "\n".join([f"The search stopped early: all {len(seen)} replies so far scored 0. {advice}", *lines])
+    return [f"All {len(seen)} replies scored 0. {advice}", *list(lines.values())[-3:]]

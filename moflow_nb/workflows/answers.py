@@ -382,13 +382,14 @@ def _chosen(text: str, mentions: Sequence[Mention], given: set[str] | None = Non
     vague = given is None and not any(ranks[best][1:4]) and (len(rivals) > 1 or _UNSURE.search(text))
     return None if vague else best.value
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #6d62a629
+# %% ../../nbs/3_workflows/31_answers.ipynb #72edfade
 _ARTICLES = frozenset(["a", "an", "the"])
 _SMALL = re.compile(r"(?:an?|the|its?|they|s?he|that|this|there|s|has|have|had|in|on|at|of|by|to|from|called)\Z")
 
 _PREAMBLE = re.compile(r"\s*\Z|.*:\W*\Z|(?:Sure|Certainly|Of course|Okay|Great question|Let me|Let's)\b[^,:]{0,40}\Z")
 _AFTERTHOUGHT = re.compile(
-    rf", (?:which|who|where|as|an?|the|it|of|not)\b| (?:because|since) |(?: \(| [-–—] )(?!{_HEDGE})|(?<=^Yes),|(?<=^No),"
+    rf", (?:which|who|where|as|an?|the|it|of|not)\b| (?:because|since) "
+    rf"|(?: \(| [-–—] )(?!{_HEDGE})|(?<=^Yes),|(?<=^No),"
 )
 
 

@@ -161,7 +161,7 @@ def _choice(row: Row, seed: int | None) -> Parts:
     lines = [f"\n{letter}) {options[label]}" for letter, label in zip(ascii_uppercase, labels, strict=False)]
     return Parts(right and ascii_uppercase[labels.index(right)], after="\n" + "".join(lines))
 
-# %% ../../nbs/3_workflows/29_examples.ipynb #e589d20d
+# %% ../../nbs/3_workflows/29_examples.ipynb #cbcf5abf
 class Layout(NamedTuple):
     """A published kind of task: its grader, what a model must be told, and how to read a row."""
 
@@ -180,13 +180,15 @@ def recognise(rows: Sequence[Row], seed: int | None = 0) -> Layout | None:
     if any(map(hidden_tests, rows[:50])):
         name = "HumanEval" if "entry_point" in fields else "code"
         return Layout(name, "tests", "" if "input" in fields else code, _code)
-    if {"input", "target"} <= fields:
+    options, asked = _options(first), _field(first, "input")
+    unseen = _field(first, "target").lower() in options and not all(each in asked for each in options.values())
+    if {"input", "target"} <= fields and not unseen:
         return None
     if "test_list" in fields:
         return Layout("MBPP", "tests", code, _mbpp)
     if "context" in fields and ("supporting_facts" in fields or isinstance(first.cells["context"], list | dict)):
         return Layout("HotpotQA", "qa", 'End with "Answer:" and as few words as answer the question.', _passages)
-    if len(_options(first)) > (2 if {"a", "b"} <= fields else 1):  # two columns a and b are more often operands
+    if len(options) > (2 if {"a", "b"} <= fields else 1):  # two columns a and b are more often operands
         name = "GPQA" if "incorrect_answer_1" in fields else "multiple choice"
         return Layout(
             name, "choice", 'End with "Answer:" and the letter of one option.', lambda row: _choice(row, seed)
@@ -247,7 +249,7 @@ def _without_chat(row: Row) -> Row:
         row, cells=cells | {"input": text, "system": "\n\n".join(_said(each, row) for each in system if each)}
     )
 
-# %% ../../nbs/3_workflows/29_examples.ipynb #b4689513
+# %% ../../nbs/3_workflows/29_examples.ipynb #4e625111
 INPUT = ("input", "question problem query", "prompt instruction", "text task inputs questions prompts")
 EXPECTED = "answer expected expected_answer expected_output correct_answer ground_truth gold ideal"
 TARGET = ("target", EXPECTED, "label reference", "output response completion", "solution targets answers labels")
@@ -261,7 +263,7 @@ PARTS = (
 _NAMES = frozenset(
     " ".join([*INPUT, *TARGET, *OUTPUT, CLASSES, PARTS, CHATS, "tests test_list choices options"]).split()
 )
-_READ_APART = re.compile(r"system(_prompt)?|paraphrases?_?\d*|(visible_)?tests")
+_READ_APART = re.compile(r"system(_prompt)?|paraphrases?_?\d*|(visible_)?tests|row")
 _ABOUT_THE_ROW = re.compile(
     r"(.*_)?(u?u?id|idx|index|no|number|split|set|test|train|fold|source|url|author|annotator|date|time|timestamp|at|type"
     r"|category|difficulty|level|notes?|comments|remarks?|explanation|rationale|reasoning|meta|metadata|model|version"
@@ -270,14 +272,22 @@ _ABOUT_THE_ROW = re.compile(
 _SLOT = re.compile(r"\{\{|\}\}|\{(\w[\w .#/()-]*)\}")
 
 
+def _named(given: str | None) -> list[str]:
+    """The columns that a name or a template stands for."""
+    return [tidy(name) for name in [*filter(None, _SLOT.findall(given or ""))] or [given] if name]
+
+
+def _cells_of(example: Example) -> dict[str, Any]:
+    cells = {name: getattr(example, name) for name in ("input", "paraphrases", "visible_tests", "tests", "row")}
+    return cells | {"target": list(example.accepted) or example.target}
+
+
 def _table(source: object, *named: str | None) -> list[Row]:
     if any(not isinstance(name, str | None) for name in named):
-        raise MoflowError(
-            '`input` and `target` take a column\'s name, or `input` a template such as "{subject}: {body}"'
-        )
+        raise MoflowError('`input` and `target` each take a column\'s name, or `input` a template such as "{a}: {b}"')
     if isinstance(source, list | tuple):
-        source = [{**row.row, **_cells_of(row)} if isinstance(row, Example) else row for row in source]
-    known = _NAMES | {tidy(name) for each in named if each for name in [each, *_SLOT.findall(each)] if name}
+        source = [_cells_of(row) if isinstance(row, Example) else row for row in source]
+    known = _NAMES.union(*map(_named, named))
     rows = [_without_chat(row) for row in read_rows(source, known)]
     if not known & rows[0].cells.keys() and not any(named):
         raise rows[0].error(
@@ -285,17 +295,10 @@ def _table(source: object, *named: str | None) -> list[Row]:
             "Add a header row, or name the columns with input= and target="
         )
     first, *others = [cell_text(cell) for cell in rows[-1].cells.values() if cell is not None]
-    sums_up = re.fullmatch(r"(?i)\s*(grand |sub)?(totals?|sum|average|mean):?\s*", first) and all(
-        map(AMOUNT.fullmatch, others)
-    )
-    return rows[:-1] if sums_up and others and len(rows) > 1 else rows
+    sums_up = re.fullmatch(r"(?i)\s*(grand |sub)?(totals?|sum|average|mean):?\s*", first) and len(rows) > 1
+    return rows[:-1] if sums_up and others and all(map(AMOUNT.fullmatch, others)) else rows
 
-
-def _cells_of(example: Example) -> dict[str, Any]:
-    cells = {name: getattr(example, name) for name in ("input", "paraphrases", "visible_tests", "tests")}
-    return cells | {"target": list(example.accepted) or example.target}
-
-
+# %% ../../nbs/3_workflows/29_examples.ipynb #84ece1dc
 def _parts(rows: Sequence[Row], taken: set[str], strict: bool) -> tuple[list[str], list[str]]:
     """The columns that make up the input, the main one last; and those that are left out."""
     first, some = rows[0], rows[:200]
@@ -327,7 +330,7 @@ def _parts(rows: Sequence[Row], taken: set[str], strict: bool) -> tuple[list[str
     used = [name for name in parts if name != main and (name not in copies or name not in ("text", "prompt"))]
     return [*used, main], [name for name in spare if name not in (*used, main)]
 
-# %% ../../nbs/3_workflows/29_examples.ipynb #a551adc4
+# %% ../../nbs/3_workflows/29_examples.ipynb #f556a447
 def _wordings(row: Row, columns: Sequence[str], template: str | None, told: str) -> list[str]:
     """A row's input, and then its paraphrases."""
 
@@ -359,18 +362,12 @@ def _examples(
     rows: Sequence[Row], parts: Sequence[Parts], input: str | None, hidden: set[str], strict: bool, told: str
 ) -> tuple[list[Example], list[str]]:
     """The examples, and the columns that no model sees. `hidden` columns are never part of the input or of `row`."""
-    template = input if input and tidy(input) and any(_SLOT.findall(input)) else None
-    if input:
-        columns, left_out = (
-            [tidy(name) for name in (_SLOT.findall(input) if template else [input]) if name],
-            list[str](),
-        )
-        for name in columns:
-            if name in hidden or not any(name in row.cells for row in rows):
-                cause = "is the target, which no model may see" if name in hidden else "is not a column"
-                raise rows[0].error(f"input={input!r:.80}: {name!r} {cause}. There are {', '.join(rows[0].cells):.300}")
-    else:
-        columns, left_out = _parts(rows, hidden, strict)
+    columns, left_out = (_named(input), []) if input else _parts(rows, hidden, strict)
+    template = input if any(_SLOT.findall(input or "")) else None
+    for name in columns:
+        if name in hidden or not any(name in row.cells for row in rows):
+            cause = "is the target, which no model may see" if name in hidden else "is not a column"
+            raise rows[0].error(f"input={input!r:.80}: {name!r} {cause}. There are {', '.join(rows[0].cells):.300}")
     examples = []
     for row, part in zip(rows, parts, strict=True):
         text, *paraphrases = map(part.around, _wordings(row, columns, template, told))
@@ -378,12 +375,11 @@ def _examples(
         if part.tests and "visible_tests" not in row.cells:
             visible = visible or visible_tests_in(text)
         others = {row.names.get(name, name): cell for name, cell in row.cells.items() if name not in hidden}
-        examples.append(
-            Example(text, part.target, tuple(paraphrases), visible, part.tests, row=others, where=row.where)
-        )
+        others = row.cells["row"] if isinstance(row.cells.get("row"), dict) else others  # an Example's own
+        examples.append(Example(text, part.target, tuple(paraphrases), visible, part.tests, (), others, row.where))
     return examples, left_out
 
-# %% ../../nbs/3_workflows/29_examples.ipynb #538183d7
+# %% ../../nbs/3_workflows/29_examples.ipynb #cb47f634
 _ASSERTION = re.compile(
     r"(not-)?(i?contains[\w-]*|equals|regex|starts-with|llm-rubric|grade|javascript|python|fn|similar\S*|is-json):"
 )
@@ -406,12 +402,10 @@ def _targets(rows: Sequence[Row], name: str) -> list[str]:
 
 
 def _with_accepted(examples: list[Example], rows: Sequence[Row], name: str) -> list[Example]:
-    lists = []
+    lists: list[Any] = []
     for row, example in zip(rows, examples, strict=True):
-        listed = isinstance(row.cells[name], list | tuple | dict) or (
-            name != "target" and example.target[:2] in ('["', "['")
-        )
-        items = row.items(name) if listed else [example.target]
+        spelt = name != "target" and example.target[:2] in ('["', "['")  # as a list is in a CSV file
+        items = row.items(name) if spelt or isinstance(row.cells[name], list | tuple | dict) else [example.target]
         lists.append(items.get("text") if isinstance(items, dict) and name == "answers" else items)  # as SQuAD has them
     texts = all(isinstance(each, list | tuple) and any(isinstance(item, str) for item in each) for each in lists)
     if not texts or name in ("output", "expected_output", "label", "labels"):
@@ -426,19 +420,25 @@ def _with_accepted(examples: list[Example], rows: Sequence[Row], name: str) -> l
         return examples
     return [replace(one, accepted=each * (each != (one.target,))) for one, each in zip(examples, lists, strict=True)]
 
-# %% ../../nbs/3_workflows/29_examples.ipynb #db2af6a5
+# %% ../../nbs/3_workflows/29_examples.ipynb #a7988b5d
 _SECRET = frozenset(" ".join([*TARGET, "tests test test_list code canonical_solution correct answer_key"]).split())
-_IN_LAYOUTS = frozenset(["subject", "title", "choices", "options"])
+_IN_LAYOUTS = re.compile(r"(option_?|choice_?)?\w|incorrect_answer_\d+|choices|options|subject|title")
+
+
+def _as_answer(row: Row, name: str) -> Row:
+    """The row with this column where published layouts keep their answer."""
+    others = {key: cell for key, cell in row.cells.items() if key != name and key not in _SECRET}
+    return row if name in ("answer", "target") else replace(row, cells=others | {"answer": row.cells.get(name)})
 
 
 def _published(rows: list[Row], input: str | None, seed: int | None, told: str) -> Task | None:
     if not (layout := recognise(rows, seed)):
         return None
-    hidden = {*_SECRET, *_IN_LAYOUTS} - {tidy(name) for name in _SLOT.findall(input or "")}
+    hidden = {name for name in rows[0].cells if _IN_LAYOUTS.fullmatch(name) and name not in _named(input)} | _SECRET
     hidden |= {"context"} if layout.name == "HotpotQA" else set()
     examples, left_out = _examples(rows, [*map(layout.parts, rows)], input, hidden, False, told)
-    own = [name for name in left_out if not re.fullmatch(r"(option_?|choice_?)?\w|incorrect_answer_\d+", name)]
-    return Task(examples, layout.grader, layout.instruction, layout.name, _notes(examples, own * layout.name.islower()))
+    notes = _notes(examples, left_out if layout.name in ("code", "multiple choice") else [])
+    return Task(examples, layout.grader, layout.instruction, layout.name, notes, told)
 
 
 def _notes(examples: Sequence[Example], left_out: Sequence[str]) -> tuple[str, ...]:
@@ -471,13 +471,13 @@ def read_task(
     rows = _table(source, input, target)
     systems = {cell_text(row.cells.get("system") or row.cells.get("system_prompt") or "") for row in rows}
     told = (systems.pop() if len(systems) == 1 else "") if told is None else told
-    if not target and (task := _published(rows, input, seed, told)):
+    renamed = [_as_answer(row, tidy(target)) for row in rows] if target else rows
+    if (task := _published(renamed, input, seed, told)) and not (target and task.grader == "tests"):
         for row, example in zip(rows, task.examples, strict=True):
             if needs_targets and not (example.tests if task.grader == "tests" else example.target).strip():
                 raise row.error(f"the rows look like {task.name}, but this one has nothing to grade a reply against")
-        return replace(task, system=told)
-    shown = {tidy(name) for name in [input, *_SLOT.findall(input or "")]}
-    spare = replace(rows[0], cells={name: cell for name, cell in rows[0].cells.items() if name not in shown})
+        return task
+    spare = replace(rows[0], cells=dict.fromkeys(rows[0].cells.keys() - _named(input)))
     name = tidy(target) or spare.column(*TARGET, *[CLASSES] * needs_targets)
     if not name and needs_targets:
         raise rows[0].error(
@@ -491,7 +491,8 @@ def read_task(
     distinct = {(each.input, (each.accepted or [each.target])[0]): None for each in examples[:5000]}
     kind = kind_of([target for _, target in distinct])
     kind = "text" if kind == "label" and any(each.accepted for each in examples) else kind
-    return Task(examples, kind or "", notes=_notes(examples, left_out), system=told)
+    notes = ("No column is taken as the target.",) * (not name) + _notes(examples, left_out)
+    return Task(examples, kind or "", notes=notes, system=told)
 
 
 def read_inputs(source: object, input: str | None = None, told: str = "") -> list[str]:

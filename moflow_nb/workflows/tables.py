@@ -154,9 +154,11 @@ def _excel_rows(path: str, known: Collection[str]) -> Iterator[Row]:
         raise MoflowError(f"{path}: sheets {sheet.title!r} and {others[0][2].title!r} both hold a table. Keep one.")
     yield from _grid_rows(path, (map(_shown, cells) for cells in sheet.rows), above)
 
-# %% ../../nbs/3_workflows/28_tables.ipynb #5f8449ed
+# %% ../../nbs/3_workflows/28_tables.ipynb #e18c52b7
 def _record_rows(place: str, records: Iterable[tuple[int, object]]) -> Iterator[Row]:
     for number, record in records:
+        if isinstance(record, list) and record and isinstance(record[0], Mapping) and "role" in record[0]:
+            record = {"messages": record}  # a chat with nothing around it
         if not isinstance(record, Mapping | str):
             raise MoflowError(f"{place} {number}: a row should map column names to values, and this is {record!r:.60}")
         yield _row(f"{place} {number}", [("input", record)] if isinstance(record, str) else record.items())

@@ -9,7 +9,7 @@ import pytest
 from openpyxl import load_workbook
 
 import moflow_nb as mf
-from moflow_nb.evaluation.graders import read_graded
+from moflow_nb.evaluation.graders import read_graded, resolve_grader
 from moflow_nb.front_ends.cli import main
 from moflow_nb.models.ledger import Ledger
 from moflow_nb.results.outputs import without_a_model
@@ -190,3 +190,16 @@ def test_tests_that_cannot_run_or_cannot_fail_are_refused(tests, cause):
     rows = [{"input": "Write add(a, b).", "tests": each} for each in ("assert add(1, 1) == 2", tests)]
     with pytest.raises(mf.MoflowError, match=f"row 2: the tests .*{cause}"):
         search(rows, [model(lambda n: 1 / 0)])
+
+
+@pytest.mark.parametrize(
+    "grader",
+    [
+        lambda said, wanted, row: (said, wanted, row["input"]) == ("4", "T", "Q"),
+        lambda output, expected: (output, expected) == ("Answer: 4", "T"),
+        lambda target, output: (output, target) == ("Answer: 4", "T"),
+        lambda output, row, marks=1, **others: marks * (output == "Answer: 4"),
+    ],
+)
+def test_a_graders_parameters_are_filled_by_name_and_then_by_place(grader):
+    assert resolve_grader(grader).grade([(mf.Example("Q", "T"), "Answer: 4")]) == [1]

@@ -136,3 +136,19 @@ def test_a_spreadsheets_total_is_no_example_and_its_decimal_comma_is_refused(tmp
     assert len(read(("Part", "Teil"), ("Total", "Gesamt")).examples) == 2
     with pytest.raises(MoflowError, match="row 2: '3,5' may have a decimal comma"):
         read(("Half of 7?", "3,5"), ("Twice 4?", 8))
+
+
+@pytest.mark.parametrize(("names", "target"), [("input,options,target", None), ("question,options,key", "key")])
+def test_options_reach_the_model_whatever_the_columns_are_called(names, target):
+    task = read_task(table(names, ("The sky?", ["tan", "blue", "pink"], "B")), target=target)
+    assert task.grader == "choice" and f"{task.examples[0].target}) blue" in task.examples[0].input
+
+
+def test_examples_read_back_as_they_are():
+    task = read_task(table("id,context,question,answer", (7, "Bees work.", "They make?", ["honey", "wax"])))
+    (again,) = read_task(task.examples).examples
+    assert [again] == task.examples and again.row["id"] == 7 and again.accepted == ("honey", "wax")
+
+
+def test_a_chat_may_be_a_bare_list():
+    assert read_pairs([[*ASKED, REPLY]]) == read_pairs(CHATS[:1])
