@@ -40,7 +40,7 @@ from moflow_nb.models.calls import (
 )
 from .errors import MoflowError
 
-# %% ../../nbs/2_models/22_providers.ipynb #da0715f6
+# %% ../../nbs/2_models/22_providers.ipynb #4bfe1247
 LOCAL_SERVERS = ("ollama", "ollama_chat", "hosted_vllm", "lm_studio", "llamafile", "lemonade", "docker_model_runner")
 _IMPORTING, log = threading.Lock(), logging.getLogger("moflow_nb")
 
@@ -82,9 +82,9 @@ def _direct(api_base: str, api_key: str) -> Any:
             sent = client.post("/chat/completions", cast_to=object, body=body, options={"timeout": timeout})
         except Exception as error:
             raise litellm.exception_type(model, error, "openai") from error
-        if sent.get("error"):  # inside a 200: litellm raises it, with its status
-            litellm.convert_to_model_response_object(sent, litellm.ModelResponse())
-        return litellm.ModelResponse(choices=sent["choices"] or [], usage=sent.get("usage"))
+        return litellm.ModelResponse(
+            choices=sent.get("choices") or [], usage=sent.get("usage"), error=sent.get("error")
+        )
 
     return completion
 
@@ -204,7 +204,7 @@ def _learnt(name: str, api_base: str | None, reasoning_effort: str) -> set[str]:
     """The parameters that a model refuses, and whether it was "reached". A worker gets a new model with every call."""
     return set()
 
-# %% ../../nbs/2_models/22_providers.ipynb #be7d36fb
+# %% ../../nbs/2_models/22_providers.ipynb #925f46d8
 @dataclass
 class LiteLLMModel:
     """A model by its litellm name. With `api_base`, a name with no provider goes to that OpenAI-compatible server."""
@@ -245,6 +245,8 @@ class LiteLLMModel:
         sent, start = _parameters(request, learnt), time.perf_counter()
         try:
             response = completion(messages=as_chat(request.messages), **route, **sent)
+            if inside := getattr(response, "error", None):  # a 200: this raises the error, with its own status
+                _litellm().convert_to_model_response_object({"error": inside}, _litellm().ModelResponse())
         except Exception as error:
             message = self._describe(error, request)
             failure = sort_failure(error, message, request, time.perf_counter() - start, "reached" in learnt)
@@ -284,7 +286,7 @@ class LiteLLMModel:
             text += ". No key was sent: name the variable that holds one with api_key_env or --api-key-env"
         return f"{self.name}{without_secrets(f' at {self.api_base}') if self.api_base else ''}: {text.rstrip('.')}."
 
-# %% ../../nbs/2_models/22_providers.ipynb #f0aef7c6
+# %% ../../nbs/2_models/22_providers.ipynb #f045d780
 def _parameters(request: Request, refused: set[str]) -> dict[str, Any]:
     sent: dict[str, Any] = {"max_completion_tokens" if "max_tokens" in refused else "max_tokens": request.max_tokens}
     sent |= {"temperature": request.temperature}
@@ -321,7 +323,9 @@ def _read(model: LiteLLMModel, response: Any, request: Request, seconds: float) 
         with suppress(Exception):  # the plain rates will do, and a reply that is paid for must be kept
             listed = sum(_litellm().cost_per_token(model.name, usage_object=counted))  # knows caches and tiers
             reply = reply._replace(usd=listed + model.price.usd_per_call if listed else None)
-    if end == "stop":
+    if end == "stop" and choice.message.content is None and not usage.get("prompt_tokens"):
+        end = None  # litellm made the choice up
+    elif end == "stop":
         end = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason") or end
     if end == "content_filter":
         return reply._replace(failure=f"{model.name}: a content filter stopped the reply.")

@@ -96,6 +96,11 @@ def test_a_lost_reply_is_retried_and_its_charge_stands(fault):
     assert server.billed - 1e-12 <= ledger.spent <= call.cost + ledger.worst_case(ask(42)) + 1e-12
 
 
+def test_an_empty_response_is_no_answer_on_a_route_that_fills_it_in():
+    with ChatServer(faults=[Fault(raw=b"{}")]) as server:
+        assert ledger_for(server, "groq/m").fetch([ask(42, "groq/m")])[0].reply.text == "42"
+
+
 def test_a_response_with_usage_but_no_choices_costs_what_it_says():
     with ChatServer(faults=[NO_CHOICES]) as server:
         ledger = ledger_for(server)
@@ -174,10 +179,11 @@ LIMIT_REACHED = Fault(400, "Could not finish the message because max_tokens or m
 
 
 @pytest.mark.parametrize(("fault", "usd"), [(THROTTLED, 0), (CRASHED, 0), (LIMIT_IN_A_200, 0), (ABORTED, 28e-6)])
-def test_what_real_providers_send_in_an_outage_is_never_an_answer(fault, usd):
+@pytest.mark.parametrize("name", ["m", "groq/m", "openrouter/m"])
+def test_what_real_providers_send_in_an_outage_is_never_an_answer(name, fault, usd):
     with ChatServer(faults=[fault, fault]) as server:
-        ledger = ledger_for(server)
-        (call,) = ledger.fetch([ask(42)])
+        ledger = ledger_for(server, name)
+        (call,) = ledger.fetch([ask(42, name)])
     assert (call.reply.text, call.reply.failure) == ("42", "") and ledger.spent == pytest.approx(call.cost + 2 * usd)
 
 
