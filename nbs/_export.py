@@ -29,7 +29,7 @@ def slips(notebooks: dict[Path, list[str]]) -> Iterator[str]:
     for path, cells in notebooks.items():
         if not re.fullmatch(r"# .*\n\n> .*", cells[0] if cells else ""):
             yield f"{path}: the site drops all else in the first cell, so it must be Markdown of just\n\n{TITLE}\n"
-        if not modules(cells) and any(re.search(r"^#\s*\|\s*export\b", cell, re.MULTILINE) for cell in cells):
+        if not modules(cells) and any(re.search(r"^#\s*\|\s*export", cell, re.MULTILINE) for cell in cells):
             yield f"{path} has `#| export` cells but names no module: add a cell `#| default_exp lab.NAME`"
         for module in modules(cells):
             homes[module].append(str(path))

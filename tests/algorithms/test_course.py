@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 import pytest
 from checkout import ROOT
@@ -11,6 +12,14 @@ LESSONS = sorted((ROOT / "nbs/0_course").glob("*.ipynb"))
 
 def cells_of(lesson):
     return [cell | {"source": "".join(cell["source"])} for cell in json.loads(lesson.read_text("utf-8"))["cells"]]
+
+
+def test_the_lessons_are_numbered_with_no_gap_and_each_links_to_the_next():
+    assert [int(lesson.name[:2]) for lesson in LESSONS] == list(range(1, len(LESSONS) + 1))
+    for lesson, following in pairwise(LESSONS):
+        links = re.findall(r"\]\(([\w./]+\.ipynb)\)", lesson.read_text("utf-8"))
+        assert links[-1] == following.name
+        assert all((lesson.parent / link).exists() for link in links), lesson.name
 
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)

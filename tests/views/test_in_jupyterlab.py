@@ -126,6 +126,7 @@ def step_through(stored):
 
 def test_a_lesson_that_is_run_saved_restarted_and_reloaded_still_steps(lab):
     expect(canvas(lab.run(copy_of=lesson("momdp")))).to_contain_text("Iteration 4")
+    expect(lab.page.get_by_text("halfway between rest")).to_be_hidden()  # an exercise's answer
     lab.command("docmanager:save")
     lab.page.evaluate(f"async () => {{ await {NOTEBOOK}.sessionContext.restartKernel() }}")
     lab.reload()
@@ -148,6 +149,8 @@ def test_a_stepper_steps_on_the_built_site(lab, tmp_path):
     site = lab.page.context.browser.new_page(offline=True)
     site.goto((tmp_path / "_docs" / page.parent.name / "momdp.html").as_uri())
     step_through(site.locator(".moflow-stored"))
+    expect(site.locator("pre", has_text="def solve(")).to_be_visible()
+    expect(site.locator("pre", has_text="check_health(6)")).to_be_hidden()
     site.close()
 
 
