@@ -511,8 +511,9 @@ def read_answer(kind: Kind, reply: str, question: str = "") -> str | None:
         return kind.value(said, question) or kind.value(reply[start:].partition("\n")[2], question, False)
     return said and kind.value(said, question)
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #c0eefc90
+# %% ../../nbs/3_workflows/31_answers.ipynb #ef8f70c0
 LONGEST_SHORT = 12  # words
+_ODD_CASE = re.compile(r"\b[a-z]+[A-Z]{2}")
 _NAME = re.compile(r"[^\W_](?:[\w&+#%'’.,()!?\u0300-\u0dff]|[-/:](?=\w)| (?=\S))*")
 
 
@@ -534,15 +535,11 @@ def kind_of(targets: Sequence[str]) -> KindName | None:
         return "day-first date" if by_day else "date"
     if most(lambda target: isinstance(collection_in(target), dict)):
         return "json"
-    if most(lambda target: len(target) < 80 and _NAME.fullmatch(target) and not re.search(r"\b[a-z]+[A-Z]{2}", target)):
-        closed = len(counts) > 1 and 3 * Counter(counts.values())[1] <= len(targets)
-        if closed or counts.keys() == {"yes", "no"}:
-            return "label"
+    named = most(lambda each: (_NAME.fullmatch(each) or AMOUNT.fullmatch(each)) and not _ODD_CASE.search(each))
+    closed = (len(counts) > 1 and 3 * Counter(counts.values())[1] <= len(targets)) or counts.keys() == {"yes", "no"}
+    if named and closed and max(map(len, counts)) < 80:
+        return "label"
     lengths = [len(re.findall(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+", target)) for target in targets]
     if median(lengths) > LONGEST_SHORT and not most(collection_in):
         return None
-    return (
-        "text"
-        if most(lambda target: _NAME.fullmatch(target) and not re.search(r"\b[a-z]+[A-Z]{2}", target))
-        else "exact"
-    )
+    return "text" if named else "exact"

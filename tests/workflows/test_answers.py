@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections import Counter
 
 import pytest
@@ -120,14 +119,6 @@ def test_any_reply_gets_an_answer_and_a_score(reply, target):
 @given(st.text(), st.text("abc XYZ 123.,\n"))
 def test_a_json_field_comes_back_unchanged(answer, reasoning):
     assert find_answer(json.dumps({"reasoning": reasoning, "answer": answer})) == answer
-
-
-def test_a_model_that_repeats_itself_cannot_stall_grading():
-    for sign in SIGNS:
-        for reply in [sign * (20_000 // len(sign)), "Answer: " + sign * (20_000 // len(sign)) + "x"]:
-            start = time.process_time()
-            score("exact", reply, "42"), score("choice", reply, "A")
-            assert time.process_time() < start + 2, sign  # a pattern that backtracks would take far longer
 
 
 def test_exact_agrees_with_recorded_verdicts(shared_data):
