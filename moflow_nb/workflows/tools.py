@@ -111,7 +111,7 @@ def failed_tests(task: str, reply: str, tests: Sequence[str], *, seconds: float 
     """The tests that the reply's code fails, in the sandbox. Verdicts are remembered."""
     return [test for test, _ in _failures(task, reply, tuple(tests), seconds)]
 
-# %% ../../nbs/3_workflows/35_tools.ipynb #453c8230
+# %% ../../nbs/3_workflows/35_tools.ipynb #8cd09c6e
 def fault_of_tests(task: str, tests: str, visible: Sequence[str] = ()) -> str:
     """Why these tests cannot grade a reply to the task, or ""."""
     if not tests.strip():
@@ -124,7 +124,7 @@ def fault_of_tests(task: str, tests: str, visible: Sequence[str] = ()) -> str:
     for value in ("None", "object()"):
         empty = "".join(f"def {name}(*_, **__): return {value}\n" for name in sorted(names))
         failures = dict(_failures(task, empty, (tests, "\n".join(visible)), TEST_SECONDS))
-        for error in failures.values():
+        for error in (each.partition("\n")[0] for each in failures.values()):
             if re.match(r"(Syntax|Indentation|Tab|Import|ModuleNotFound|FileNotFound|NotImplemented)Error", error):
                 return f"the tests cannot run in the sandbox, which has the standard library and no files: {error:.200}"
         if tests in failures:
