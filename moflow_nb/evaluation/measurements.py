@@ -28,7 +28,7 @@ def ladder(size: int) -> list[int]:
     rungs = {0, 1, 2, *(base << doublings for base in (4, 6) for doublings in range(size.bit_length()))}
     return [*sorted(rung for rung in rungs if rung < size), size]
 
-# %% ../../nbs/4_evaluation/54_measurements.ipynb #82ac0513
+# %% ../../nbs/4_evaluation/54_measurements.ipynb #cde8b6c0
 class Sample(NamedTuple):
     """A workflow's values on the first rows; for cost and latency, on the scale of the log of bill over guess."""
 
@@ -40,17 +40,17 @@ class Sample(NamedTuple):
     all_or_nothing: bool
 
 
-def linearised(tally: Tally, logarithmic: bool) -> Sample:
+def linearised(tally: Tally, logarithmic: bool, solves: bool) -> Sample:
     """The sample of a tally's ratio."""
     above, below = tally
-    # A few rows that were never solved say little of how often a solved one stays solved.
-    weight = float(below.mean()) or (len(below) / (len(below) + 20)) ** 2
+    # If a workflow `solves` other rows, a few unsolved ones say little of how often a solved one stays solved.
+    weight = float(below.mean()) or (0.05 if solves else 1.0)
     value = float(above.mean()) / weight
     residuals = (above - value * below) / (weight * value if logarithmic else weight)
     mean, weight = (np.log(value), 1.0) if logarithmic else (value, weight)
     return Sample(residuals, len(above), mean, float(np.mean(residuals**2)), weight, not (above % 1).any())
 
-# %% ../../nbs/4_evaluation/54_measurements.ipynb #aad2901d
+# %% ../../nbs/4_evaluation/54_measurements.ipynb #b0993d3a
 class Measurements:
     """Every watched workflow's samples, by objective."""
 
@@ -91,7 +91,8 @@ class Measurements:
         for objective, samples in zip(self.objectives, self.samples.values(), strict=True):
             if objective.variants == variants:
                 above, below = self._tally(objective, workflow, runs[::-1])
-                samples[workflow] = linearised((above[rows[:count]], below[rows[:count]]), objective.name in LOG_SCALES)
+                tally, solves = (above[rows[:count]], below[rows[:count]]), runs[-1].lead.score.any()
+                samples[workflow] = linearised(tally, objective.name in LOG_SCALES, bool(solves))
         return lacking
 
     def _tally(self, objective: Objective, workflow: Workflow, runs: Sequence[Progress]) -> Tally:

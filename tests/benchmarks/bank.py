@@ -25,8 +25,8 @@ import numpy as np
 
 from moflow_nb.evaluation.objectives import Objective, merit, ratio
 from moflow_nb.evaluation.recorded import Recording
-from moflow_nb.models.ledger import cost_of
-from moflow_nb.workflows.answers import ballot
+from moflow_nb.evaluation.replies import ReplyTable
+from moflow_nb.models.ledger import Ledger, cost_of
 from moflow_nb.workflows.control import Lanes, Progress, Replies, Stage, follow, last_stage
 from moflow_nb.workflows.prompts import Prompt
 from moflow_nb.workflows.workflow import Workflow
@@ -54,13 +54,13 @@ def recorded_bank(recording: Recording) -> Bank:
     examples, models, grader = recording
     prompts = [Prompt(model.name) for model in models]
     samples = next(n for n in range(1, 100) if not models[0].accepts(prompts[0].request(examples[0].input, n)))
-    numbers, answer_in = dict[str | None, int]({None: 0}), cache(ballot)
+    numbers, answer_in = dict[str | None, int]({None: 0}), cache(ReplyTable(examples, Ledger({}), grader).kind.ballot)
     cells = []
     for model, prompt in zip(models, prompts, strict=True):
         replies = [(each, model(prompt.request(each.input, n))) for n in range(samples) for each in examples]
         scores = grader.grade([(example, reply.text) for example, reply in replies])
-        for (_, reply), score in zip(replies, scores, strict=True):
-            answer, tokens = numbers.setdefault(answer_in(reply.text), len(numbers)), sum(reply[1:3])
+        for (example, reply), score in zip(replies, scores, strict=True):
+            answer, tokens = numbers.setdefault(answer_in(reply.text, example.input), len(numbers)), sum(reply[1:3])
             cells.append((answer, score, cost_of(reply, model.price), reply.seconds or 0, tokens))
     answers, *rest = np.array(cells, np.float32).T.reshape(5, len(models), samples, 1, len(examples)).copy()
     return Bank({(model.name, ""): place for place, model in enumerate(models)}, answers.astype(np.int32), *rest)

@@ -8,8 +8,8 @@ Each search has default settings but for its objectives, no proposer, and ample 
 - `prompt`: the user includes a prompt that works on any model above some size. The cheapest such should be served.
 - `part marks`: each model fills a known share of an answer's fields. Every model that is best at its price should be on
   the front, within three points of its true score.
-- `consistency`: a model repeats itself on a known share of rows, often none. The front should say so, and not fill
-  with votes.
+- `consistency`: a model is sure of some rows, and guesses at the rest; in half the cases it is never right. The front
+  should say how often it repeats a right answer, and not fill with votes that gain nothing.
 """
 
 import itertools
@@ -24,6 +24,7 @@ import pandas as pd
 import moflow_nb as mf
 from benchmarks.scratch_runs import in_scratch
 from benchmarks.seeds import PROCESSES, gathered
+from moflow_nb.evaluation.entries import bound
 
 SEEDS = range(10)
 
@@ -141,21 +142,22 @@ def part_marks(seed):
 
 def consistency(seed):
     rng, fresh = np.random.default_rng([seed, 4]), itertools.count(1000)
-    rows, prices, steady = int(rng.integers(60, 200)), ladder(rng, rng.integers(1, 4)), seed % 2 * rng.random()
-    if not seed:
-        rows, prices = 100, [0.1]
+    rows, prices = (int(rng.integers(60, 200)), ladder(rng, rng.integers(1, 4))) if seed else (100, [0.1])
+    steady, guess = seed % 2 * rng.uniform(0.1, 0.7, 2)
 
     def reply(model, row, prompt):
-        return f"Answer: {f'C{row % 7}' if luck(seed, row) < steady else next(fresh)}"
+        right = luck(seed, row) < steady or luck(seed, model, next(fresh)) < guess
+        return f"Answer: {f'C{row % 7}' if right else next(fresh)}"
 
     def fault(result):
-        truth = np.mean([luck(seed, row) < steady for row in range(rows)])
+        truth = (steady + (1 - steady) * guess**3) / (1 - (1 - steady) * (1 - guess) ** 3 or 1)
         for place, entry in enumerate(result.front):
-            estimate, noise = entry["objectives"]["consistency"], np.sqrt(truth * (1 - truth) / entry["examples"])
-            if abs(estimate - truth) > 0.05 + 2.5 * noise:
-                return f"{entry['label']} has a consistency of {truth:.0%}, and is estimated at {estimate:.0%}"
+            estimate, low, high = (bound(entry, "consistency", z) for z in (0, -3, 3))
             if result[place].workflow.most_calls > 1:
-                return f"{entry['label']} is on the front, and gains nothing"
+                if not steady:
+                    return f"{entry['label']} is on the front, and gains nothing"
+            elif not (low <= truth <= high if steady else estimate < 0.05):
+                return f"{entry['label']} has a consistency of {truth:.0%}, and is estimated at {estimate:.0%}"
         return ""
 
     return Case(labelled(rows), scripted(reply, prices), {"objectives": ["accuracy", "cost", "consistency"]}, fault)
