@@ -5,16 +5,18 @@
 # %% auto #0
 __all__ = ['NEXT_TO_NOTHING', 'typical_cost', 'stages_of', 'total_by_row', 'answers', 'leading', 'Expenses']
 
-# %% ../../nbs/4_evaluation/53_expenses.ipynb #1c749011
+# %% ../../nbs/4_evaluation/53_expenses.ipynb #ac30cea4
 from functools import cache
+from itertools import accumulate
 
 import numpy as np
 
+from .features import Rates
 from .replies import ReplyTable, complete
 from ..models.calls import BYTES_PER_TOKEN, Model
 from ..workflows.control import CONDITIONS, Lanes, Progress, Stage, last_stage
 from ..workflows.prompts import Prompt
-from ..workflows.workflow import Workflow
+from ..workflows.workflow import When, Workflow
 
 # %% ../../nbs/4_evaluation/53_expenses.ipynb #7747aff1
 NEXT_TO_NOTHING = 1e-12  # the cost of a free call, so that it has a logarithm
@@ -47,7 +49,7 @@ def leading(done: Lanes) -> int:
     """How many of the first lanes are true."""
     return len(done) if done.all() else int(done.argmin())
 
-# %% ../../nbs/4_evaluation/53_expenses.ipynb #f0ef5588
+# %% ../../nbs/4_evaluation/53_expenses.ipynb #054c4e95
 class Expenses:
     """Guesses at cost and latency. The first replies in the table set the length of a usual one."""
 
@@ -67,15 +69,24 @@ class Expenses:
     def of_stage(self, name: str, stage: Stage) -> float:
         return sum(self.of_call(prompt) for prompt, _ in stage.calls) if name == "cost" else 1.0
 
-    def _rate(self, before: Stage | None, when: str) -> tuple[float, float]:
+    def _rate(self, before: Stage | None, when: When) -> tuple[float, float]:
         """The share of rows on which a stage runs, and its variance, under a beta prior that counts for one row."""
         if before is None or when == "always":
             return 1.0, 0.0
         progress, usual = self.table.progress(before), 0.4 * self.rate(before.before, before.when)[0]
         rows = leading(complete(progress))
-        runs = np.broadcast_to(CONDITIONS[when](progress), len(self.table.examples))[:rows]  # type: ignore[index]
+        runs = np.broadcast_to(CONDITIONS[when](progress), len(self.table.examples))[:rows]
         rate = (np.count_nonzero(runs) + usual) / (rows + 1)
         return rate, rate * (1 - rate) / (rows + 2)
+
+    def rates(self, workflow: Workflow) -> Rates:
+        """A workflow's rates, in tenths."""
+        stages = stages_of(last_stage(workflow))
+        firsts = (stages[at] for at in accumulate((group[0].repeat for group in workflow.groups[:-1]), initial=0))
+        return tuple(
+            (round(self.rate(s.before, s.when)[0], 1), round(self.rate(s, "disagree")[0], 1) if s.calls[1:] else 0)
+            for s in firsts
+        )
 
     def expected(self, name: str, stages: list[Stage], sizes: list[float]) -> tuple[float, float]:
         """The guess for stages of these sizes, and the variance that their rates give its log."""

@@ -6,19 +6,18 @@
 __all__ = ['Row', 'USUAL', 'PER_DECADE', 'WIDER', 'observed', 'Parts', 'Encoder', 'Posterior', 'draws_from', 'on_common_scale',
            'Surrogate', 'estimated', 'abilities']
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #5cd8d825
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #fc57d99d
 import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cache
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from .entries import Entry, natural, new_entry, stabilised
 from .expenses import Expenses, stages_of
-from .features import KINDS, Feature, answer_shares, features
+from .features import KINDS, Feature, Rates, answer_shares, features
 from .measurements import PLAIN, Measurements, Sample
 from .objectives import LOG_SCALES, Objective, merit
 from .own_objectives import bound_to
@@ -29,8 +28,10 @@ from ..workflows.control import Lanes, Stage, last_stage
 from ..workflows.prompts import Prompt, prompt_of
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #d63aa4cc
-def observed(name: str, samples: Sequence[Sample], overlaps: Sequence[Lanes]) -> tuple[Lanes, Lanes, Lanes]:
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #bc9c484f
+def observed(
+    name: str, samples: Sequence[Sample], expected: Lanes, overlaps: Sequence[Lanes]
+) -> tuple[Lanes, Lanes, Lanes]:
     """Paired means on the stabilised scale, their covariance, and the variance of one row."""
     counts, means, variances, weights = np.array([each[1:5] for each in samples]).T
     scatter, freedom = variances @ counts, (counts - 1).sum()
@@ -40,18 +41,19 @@ def observed(name: str, samples: Sequence[Sample], overlaps: Sequence[Lanes]) ->
     else:
         dispersion = min((scatter + 0.2) / (np.sum((counts - 1) * means * (1 - means) / weights) + 0.5), 1)
         dispersion = 1.0 if all(sample.all_or_nothing for sample in samples) else dispersion
-        shares = (counts * weights * means + 3 / 8 * dispersion) / (counts * weights + 3 / 4 * dispersion)
+        added, middle = 3 / 4 * dispersion, 0.04 + 0.92 * natural(name, expected)
+        shares = (counts * weights * means + added * middle) / (counts * weights + added)
         centres, spreads = stabilised(name, shares), np.sqrt(dispersion * shares * (1 - shares) / weights)
     corrections, noise = pairing([each.residuals / s for each, s in zip(samples, spreads, strict=True)], overlaps)
     noise += np.diag((1 / weights - 1) / counts)
     return centres + dispersion**0.5 * corrections, dispersion * noise, dispersion / weights
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #3a75a114
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #6bbcba45
 Row = tuple[Lanes, Lanes]  # the numbers of some features, and their weights
 
 
 class Parts(NamedTuple):
-    """All that is worked out once for a workflow."""
+    """All that is worked out for a workflow, until its rates change."""
 
     stages: list[Stage]
     sizes: dict[str, list[float]]  # of its stages, for cost and for latency
@@ -68,22 +70,11 @@ class Encoder:
 
     def __init__(self, expenses: Expenses, stock_roles: Collection[str], earlier: Mapping[str, float]) -> None:
         self.expenses, self.stock_roles, self.earlier = expenses, stock_roles, earlier
-        self.parts, self._numbers = cache(self._parts), dict[Hashable, int]()
-        self.disagreement = 0.5
-        self._kinds = {kind: place for place, kind in enumerate(KINDS)}
-        decades = np.log10([expenses.of_call(Prompt(name)) for name in expenses.table.ledger.models])
-        self.decades = dict(
-            zip(expenses.table.ledger.models, np.clip(decades - np.median(decades), -2, 2), strict=True)
-        )
-
-    def look_again(self) -> None:
-        """Measure how often the four most asked prompts disagree, and encode afresh if that has changed."""
-        columns = (replies for column, replies in self.expenses.table.columns.items() if column[1:] == (0, 0, None))
-        pairs = combinations(sorted(columns, key=lambda each: -np.count_nonzero(each.place >= 0))[:4], 2)
-        differ = [(one.answer != other.answer)[(one.place >= 0) & (other.place >= 0)] for one, other in pairs]
-        if abs((share := float(np.concatenate([[0, 1], *differ]).mean())) - self.disagreement) > 0.1:
-            self.disagreement = min(share, 0.95)
-            self.parts.cache_clear()
+        self._numbers, self._kinds = dict[Hashable, int](), {kind: place for place, kind in enumerate(KINDS)}
+        encoded, models = cache(self._parts), expenses.table.ledger.models
+        self.parts = cache(lambda workflow: encoded(workflow, expenses.rates(workflow)))
+        decades = np.log10([expenses.of_call(Prompt(name)) for name in models])
+        self.decades = dict(zip(models, np.clip(decades - np.median(decades), -2, 2), strict=True))
 
     def _row(self, weights: Mapping[Feature, float]) -> Row:
         numbers = [
@@ -91,36 +82,34 @@ class Encoder:
         ]
         return np.array(numbers), np.array(list(weights.values()))
 
-    def _parts(self, workflow: Workflow) -> Parts:
-        stages, shares = stages_of(last_stage(workflow)), answer_shares(workflow, self.disagreement)
+    def _parts(self, workflow: Workflow, rates: Rates) -> Parts:
+        stages, shares = stages_of(last_stage(workflow)), answer_shares(workflow, rates)
         models, calls = defaultdict[Feature, float](float), defaultdict[Feature, float](float)
-        used, groups = dict[str, list[float]](cost=[], latency=[]), [group for group in workflow.groups for _ in group]
-        for step, group, share in zip(workflow.steps, groups, shares, strict=True):
-            prompt = prompt_of(step, workflow.instruction, "task" if group is groups[0] else group[0].sees)
-            runs = 1 if group[0].when == "always" else 0.4
+        used, guess = dict[str, list[float]](cost=[], latency=[]), np.zeros(2)
+        groups = [
+            (group, max(rate, 0.02)) for group, (rate, _) in zip(workflow.groups, rates, strict=True) for _ in group
+        ]
+        for step, (group, runs), share in zip(workflow.steps, groups, shares, strict=True):
+            prompt = prompt_of(step, workflow.instruction, "task" if group is groups[0][0] else group[0].sees)
             used["cost"].append(runs * step.samples * self.expenses.of_call(prompt))
             used["latency"].append(runs / len(group))
-            models["model", step.model] += share
+            guess += share * self.decades[step.model], share * self.earlier.get(step.model, 0)
+            models["mix of models", step.model] += share
             for sample in range(step.samples):
-                calls["residual", (prompt, sample, prompt.sees == "task" or workflow)] += share / step.samples
-        decades, earlier = (
-            sum(share * by_model.get(step.model, 0) for step, share in zip(workflow.steps, shares, strict=True))
-            for by_model in (self.decades, self.earlier)
-        )
-        rows = {"": self._row(features(workflow, shares, self.stock_roles) | {("trend", ""): decades})}
+                calls["mix of calls", (prompt, sample, prompt.sees == "task" or workflow)] += share / step.samples
+        models, calls = ({key: x / math.hypot(*mix.values()) for key, x in mix.items()} for mix in (models, calls))
+        found = {"": features(workflow, shares, self.stock_roles) | {("trend", ""): guess[0]}}
         for name, amounts in used.items():
-            rows[name] = self._row(
-                features(workflow, [a / sum(amounts) for a in amounts], self.stock_roles, additive=True)
-            )
+            found[name] = features(workflow, [a / sum(amounts) for a in amounts], self.stock_roles, additive=True)
+        rows = {name: self._row(each | models | calls) for name, each in found.items()}
         sizes = {name: [self.expenses.of_stage(name, stage) for stage in stages] for name in used}
-        return Parts(stages, sizes, rows, [self._row(models), self._row(calls)], USUAL + PER_DECADE * decades + earlier)
+        return Parts(stages, sizes, rows, [self._row(models), self._row(calls)], USUAL + guess @ [PER_DECADE, 1])
 
     def overlaps(self, workflows: Sequence[Workflow]) -> list[Lanes]:
         """The cosine similarity of workflows' models, and of their calls."""
         designs = map(design_of, zip(*(self.parts(workflow).sources for workflow in workflows), strict=True))
         matrices = (design.matrix(np.unique(design.features)) for design in designs)
-        products = (matrix @ matrix.T.toarray() for matrix in matrices)
-        return [each / np.sqrt(np.outer(each.diagonal(), each.diagonal())) for each in products]
+        return [matrix @ matrix.T.toarray() for matrix in matrices]
 
 # %% ../../nbs/4_evaluation/57_surrogate.ipynb #509d941d
 class Posterior(NamedTuple):
@@ -149,7 +138,7 @@ def on_common_scale(name: str, means: Lanes, variances: Lanes) -> tuple[Lanes, L
     # The root mean square of the slope, which does not vanish at 0 or 1 while there is doubt.
     return natural(name, means), np.sqrt((1 - np.cos(2 * means.clip(0, np.pi)) * np.exp(-2 * variances)) / 8)
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #58696913
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #5ae00843
 class Surrogate:
     """Estimates of any workflow. `earlier` is how far each model did better than its price in earlier searches."""
 
@@ -179,25 +168,24 @@ class Surrogate:
             return design, np.log(guesses), variances
         guesses = np.array([each.guess for each in parts])
         if self.objectives[name].variants != PLAIN and "accuracy" in self.fits:
-            beyond = np.clip(guesses + self.fits["accuracy"].mean(design), 0, np.pi) - USUAL
-            design.weights[design.starts] = 3.5 * beyond
-            return design, USUAL + 0.2 * beyond, none
+            accuracy = np.clip(guesses + self.fits["accuracy"].mean(design), 0, np.pi)
+            design.weights[design.starts] = 3.5 * (accuracy - USUAL)
+            # What is never right cannot repeat a right answer.
+            return design, (USUAL + 0.2 * (accuracy - USUAL)) * np.minimum(accuracy / 0.9, 1) ** 2, none
         return design, guesses if name == "accuracy" else none + np.pi / 2, none
 
     def learn(self, workflows: Sequence[Workflow]) -> None:
         """Fit to all that these workflows have shown."""
-        for each in (self.expenses.rate, self._guess):
+        for each in (self.expenses.rate, self.encoder.parts, self._guess):
             each.cache_clear()
-        self.encoder.look_again()
         self.measurements.update(workflows)
         for name in sorted(self.fits, key=lambda name: name != "accuracy"):
             known = self.measurements.samples[name]
             if measured := sorted(filter(known.__contains__, workflows), key=lambda each: -known[each].rows):
-                means, noise, of_row = observed(
-                    name, [known[each] for each in measured], self.encoder.overlaps(measured)
-                )
-                design, expected, _ = self._prior(name, measured)
-                self.fits[name].fit(design, means - (0 if name in LOG_SCALES else expected), noise, passes=3)
+                (design, prior, _), fit = self._prior(name, measured), self.fits[name]
+                samples, overlaps = [known[each] for each in measured], self.encoder.overlaps(measured)
+                means, noise, of_row = observed(name, samples, prior + fit.mean(design), overlaps)
+                fit.fit(design, means - (0 if name in LOG_SCALES else prior), noise, passes=3)
                 self._noise[name] = {None: np.median(of_row), **dict(zip(measured, of_row, strict=True))}
 
     def fitted(self, name: str, workflows: Sequence[Workflow]) -> tuple[Lanes, Lanes]:

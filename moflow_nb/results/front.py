@@ -15,15 +15,15 @@ from ..evaluation.features import bulk
 from ..workflows.control import Lanes
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/5_results/54_front.ipynb #00095557
-LEAST_LEAD, CLEAR_LEAD = 0.005, 0.01
+# %% ../../nbs/5_results/54_front.ipynb #61e02da6
+LEAST_LEAD, CLEAR_LEAD = 0.005, 0.015
 
 
 def distinct(workflows: Sequence[Workflow], samples: Lanes) -> list[int]:
     """The places of the workflows that give way to no other. `samples` are [workflow, draw, objective]."""
     means, bulks, kept = samples.mean(1).round(6), np.array(list(map(bulk, workflows))), list[int]()
     for place in np.lexsort([-means.sum(1).round(6), bulks]).tolist():
-        errors = (samples[place] - samples[kept]).std(1) * (bulks[kept] < bulks[place])[:, None]
+        errors = (samples[place] - samples[kept]).std(1) * (bulks[kept] <= bulks[place])[:, None]
         if (means[place] - means[kept] > errors.clip(LEAST_LEAD, CLEAR_LEAD) + 1e-9).any(1).all():
             kept.append(place)
     return [place for place, best in zip(kept, undominated(means[kept]), strict=True) if best]
