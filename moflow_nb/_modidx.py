@@ -881,6 +881,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                       'moflow_nb.jobs.brief.add_helpers': ('6_jobs/brief.html#add_helpers', 'moflow_nb/jobs/brief.py'),
                                       'moflow_nb.jobs.brief.measurable': ('6_jobs/brief.html#measurable', 'moflow_nb/jobs/brief.py'),
                                       'moflow_nb.jobs.brief.needs_its_end': ('6_jobs/brief.html#needs_its_end', 'moflow_nb/jobs/brief.py'),
+                                      'moflow_nb.jobs.brief.probe': ('6_jobs/brief.html#probe', 'moflow_nb/jobs/brief.py'),
                                       'moflow_nb.jobs.brief.read_around': ('6_jobs/brief.html#read_around', 'moflow_nb/jobs/brief.py'),
                                       'moflow_nb.jobs.brief.read_included': ('6_jobs/brief.html#read_included', 'moflow_nb/jobs/brief.py'),
                                       'moflow_nb.jobs.brief.split_rows': ('6_jobs/brief.html#split_rows', 'moflow_nb/jobs/brief.py')},

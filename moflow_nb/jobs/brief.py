@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['MOST_ROWS', 'REWORDED_ROWS', 'REWORDING_SHARE', 'LACKING', 'PROBED_ROWS', 'PROBING_SHARE', 'LONGEST_LABEL',
-           'ROOM_TO_WORK', 'measurable', 'ReplyLimits', 'needs_its_end', 'Brief', 'add_helpers', 'split_rows',
+           'ROOM_TO_WORK', 'measurable', 'ReplyLimits', 'probe', 'needs_its_end', 'Brief', 'add_helpers', 'split_rows',
            'read_included', 'read_around']
 
-# %% ../../nbs/6_jobs/59_brief.ipynb #9d4a411d
+# %% ../../nbs/6_jobs/59_brief.ipynb #4f68a60f
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -24,9 +24,9 @@ from .earlier_runs import Earlier, checksum
 from .edits import WORDINGS, Operator, PaperSpace, RacedSpace, Space
 from .loop import Preset
 from .runs import Setup
-from ..models.calls import Model, Reply
+from ..models.calls import Model, Reply, Request
 from ..models.errors import MoflowError
-from ..models.ledger import Ledger
+from ..models.ledger import Call, Ledger
 from ..workflows.control import Lanes
 from ..workflows.examples import Example, split
 from ..workflows.prompts import Prompt, prompt_of
@@ -52,7 +52,7 @@ def measurable(objective: Objective, space_for: Callable[[list[Objective]], Spac
         return False
     return {single.steps[0].model for single in space_for([objective]).singles} == set(space.models)
 
-# %% ../../nbs/6_jobs/59_brief.ipynb #9ae8ecfc
+# %% ../../nbs/6_jobs/59_brief.ipynb #c426423d
 PROBED_ROWS, PROBING_SHARE, LONGEST_LABEL, ROOM_TO_WORK = 2, 0.05, 60, 256
 
 
@@ -71,13 +71,24 @@ class ReplyLimits:
         return replace(step, max_tokens=self.label + ROOM_TO_WORK * works if step.model in self.models else 0)
 
 
+def probe(ledger: Ledger, requests: Sequence[Request], limit: float) -> list[Call | None]:
+    """Whole replies. Against the clock, a reply is first given little room, and more only if there is time."""
+    if not ledger.clock.usd_per_second:
+        return ledger.fetch(requests, limit)
+    calls = ledger.fetch([each._replace(max_tokens=ROOM_TO_WORK // 2) for each in requests], limit)
+    for request, call in zip(requests, list(calls), strict=True):
+        if call and call.reply.cut_off and ledger.used + ledger.worst_case(request) / 2 <= limit:
+            calls += ledger.fetch([request], limit)
+    return calls
+
+
 def needs_its_end(reply: Reply, labels: Collection[str], tokens: int) -> bool:
     """Whether a whole reply is longer than this, and ends on a label or closes some JSON."""
-    end = reply.text.casefold().replace("_", " ").rstrip("` \n")[-2 * LONGEST_LABEL :]
+    end, labels = reply.text.casefold().rstrip("`*.'\" \n")[-2 * LONGEST_LABEL :], [each.casefold() for each in labels]
     is_long = reply.output_tokens > tokens / 2 and not reply.cut_off
-    return is_long and (end.endswith("}") or any(label.casefold().replace("_", " ") in end for label in labels))
+    return is_long and any(label in end or end.endswith((label.replace("_", " "), "}")) for label in labels)
 
-# %% ../../nbs/6_jobs/59_brief.ipynb #5dd9b4bb
+# %% ../../nbs/6_jobs/59_brief.ipynb #d0fa0dcc
 @dataclass
 class Brief:
     """A search's rows, and what it may build and measure."""
@@ -134,9 +145,11 @@ class Brief:
             served = getattr(model, "server", None) or getattr(model, "local", False)
             if served and model.max_tokens > tokens + ROOM_TO_WORK and not getattr(model, "reasoning_efforts", ()):
                 requests = [Prompt(name, self.instruction).request(row.input) for row in self.searched[:PROBED_ROWS]]
-                calls = ledger.fetch(requests, limit)
-                known = all(calls) or ledger.clock.usd_per_second  # with no time to ask, there is none to reason
-                if known and not any(call and needs_its_end(call.reply, labels, tokens) for call in calls):
+                calls = probe(ledger, requests, limit)
+                reasons = any(call and needs_its_end(call.reply, labels, tokens) for call in calls)
+                if reasons and ledger.clock.usd_per_second:
+                    break  # so will the larger models, which there may be no time to ask
+                if not reasons and (all(calls) or ledger.clock.usd_per_second):
                     fitted.append(name)
         self.limits = ReplyLimits(tokens, fitted, {role.max_tokens for role in self.roles} - {0})
 

@@ -55,7 +55,7 @@ def primitives_of(roles: Sequence[Step], models: Mapping[str, Model], task: str)
         raise MoflowError(f"the recorded replies of {silent[0]} do not cover these pairs and primitives")
     return usable
 
-# %% ../../nbs/6_jobs/71_primitives.ipynb #a3e6795a
+# %% ../../nbs/6_jobs/71_primitives.ipynb #56a00f66
 PROPOSING_SHARE, MOST_PROPOSED = 0.05, 3
 PROPOSE = (
     f"Above are inputs and outputs of an AI system. Write up to {MOST_PROPOSED} system prompts that would make a model "
@@ -70,8 +70,9 @@ def propose_roles(pairs: Sequence[Example], ledger: Ledger) -> list[Step]:
     requests = [Request(name, (("user", shown + PROPOSE),), 0) for name in ledger.models]
     usable = [each for each in requests if ledger.models[each.model].accepts(each)]
     usable = [each for each in usable if ledger.worst_case(each) <= PROPOSING_SHARE * ledger.budget]
+    limit = ledger.used + PROPOSING_SHARE * ledger.budget if ledger.clock.usd_per_second else None
     try:
-        call = ledger.fetch([max(usable, key=ledger.worst_case)])[0] if usable else None
+        call = ledger.fetch([max(usable, key=ledger.worst_case)], limit)[0] if usable else None
     except Refusal:
         return []
     try:

@@ -103,7 +103,7 @@ def read_proposals(reply: str, space: Space, best: Sequence[Workflow]) -> list[E
     edits = (edit_of(proposal, space, best) for proposal in objects_in(reply))
     return list(dict.fromkeys(filter(None, edits)))[:PROPOSALS]
 
-# %% ../../nbs/6_jobs/61_proposer.ipynb #c9ef13a2
+# %% ../../nbs/6_jobs/61_proposer.ipynb #31e5031c
 PROPOSER_SHARE, MOST_MISSES = 0.05, 4
 
 
@@ -114,17 +114,19 @@ class Proposer:
         self.space, self.ledger, self.inputs, self.models, self.asks = space, ledger, inputs, models, asks
         self.allowance = PROPOSER_SHARE * (ledger.budget - ledger.used)
         self.asked = self.edits = self._misses = 0
-        self.spent, self._credit = 0.0, Counter[str]()
+        self.spent, self._time, self._credit = 0.0, 0.0, Counter[str]()
 
     def __call__(self, best: Sequence[Workflow], limit: float) -> list[Edit]:
         if self.asked >= self.asks or self._misses >= MOST_MISSES:
             return []
         messages = (("system", ADVISE), ("user", question(self.space, self.inputs, best := best[:6])))
-        room = min(self.allowance - self.spent, limit - self.ledger.used)
+        room = min(self.allowance - max(self.spent, self._time), limit - (before := self.ledger.used))
+        timed = bool(self.ledger.clock.usd_per_second)  # then a rambling reply must end with its share of the time
         for request in (Request(model, messages, sample=self.asked) for model in self.models):
             able = self._credit[request.model] > -2 and self.ledger.models[request.model].accepts(request)
             if able and self.ledger.worst_case(request) <= room:
-                edits = read_proposals(self._reply(request, limit), self.space, best)
+                edits = read_proposals(self._reply(request, before + room if timed else limit), self.space, best)
+                self._time += timed * (self.ledger.used - before)
                 self._credit[request.model] += 1 if edits else -1
                 self._misses, self.edits = 0 if edits else self._misses + 1, self.edits + len(edits)
                 return edits

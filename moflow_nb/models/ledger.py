@@ -6,7 +6,7 @@
 __all__ = ['T', 'FREE', 'Fetch', 'FIRST_REST', 'LONGEST_REST', 'GRACE', 'Call', 'call_key', 'look_up', 'cost_of', 'Reservations',
            'Ledger', 'Purchase', 'Flight']
 
-# %% ../../nbs/2_models/27_ledger.ipynb #4ddc7068
+# %% ../../nbs/2_models/27_ledger.ipynb #7e930b41
 import hashlib
 import json
 import math
@@ -31,7 +31,7 @@ from moflow_nb.models.calls import (
     most_input_tokens,
 )
 from .errors import MoflowError
-from .pace import Attempt, Clock, Traffic
+from .pace import USUAL_TOKENS, Attempt, Clock, Traffic
 from .store import Store, Stored, total
 
 # %% ../../nbs/2_models/27_ledger.ipynb #fbba209e
@@ -96,7 +96,7 @@ class Reservations:
         longest = Reply("", most_input_tokens(request.messages), limit or request.max_tokens or model.max_tokens)
         return cost_of(longest, model.price)
 
-# %% ../../nbs/2_models/27_ledger.ipynb #2c452336
+# %% ../../nbs/2_models/27_ledger.ipynb #1fbcee80
 class Ledger:
     """Buys calls from models, within a budget, and keeps them in a store. `on_spend` is told each new `spent`."""
 
@@ -145,10 +145,10 @@ class Ledger:
                 self.calls[request] = whole
         return self.calls.get(request)
 
-    def worst_case(self, request: Request) -> float:
-        """The most of the budget that one attempt can use, in money or in time; nan if no price is known."""
+    def worst_case(self, request: Request) -> float:  # nan if no price is known
         limit = self.reservations.limit(model := self.models[request.model], request)
-        return max(self.reservations.usd(model, request), self.clock.worst_case(request, limit))
+        tokens = limit if getattr(model, "local", False) else min(limit, USUAL_TOKENS)  # only small models ramble
+        return max(self.reservations.usd(model, request), self.clock.worst_case(request, tokens))
 
     def fetch(self, requests: Sequence[Request], limit: float | None = None) -> list[Call | None]:
         """The calls, in order. None where the worst case no longer fits in the budget, or in a lower limit."""
@@ -245,9 +245,9 @@ class Purchase:
         elif pause and (self.waiting or flight.resting):
             time.sleep(pause)
 
-# %% ../../nbs/2_models/27_ledger.ipynb #fb8a27d2
+# %% ../../nbs/2_models/27_ledger.ipynb #fc7bb83e
 FIRST_REST, LONGEST_REST = 0.1, 15.0  # seconds
-GRACE = 0.05  # of the run's time: how long a call may go on past its deadline
+GRACE = 0.02  # of the run's time: how long a call may go on past its deadline
 
 
 class Flight:

@@ -172,7 +172,7 @@ class Traffic:
                 if attempt.crowd > server.slots:
                     yield attempt.request, reply._replace(seconds=seconds)
 
-# %% ../../nbs/2_models/23_pace.ipynb #1a7760c3
+# %% ../../nbs/2_models/23_pace.ipynb #fb03b5bd
 USUAL_TOKENS, TOKENS_PER_SECOND = 200, 30  # guesses, for when nothing has been measured
 
 
@@ -209,9 +209,9 @@ class Clock:
         return self.usd_per_second and self.usd_per_second * self.latency(request) * self._waited / self._latencies
 
     def worst_case(self, request: Request, limit: int) -> float:
-        """The same for a call on its own, with a reply of this many tokens."""
-        seconds = self.latency(request, limit) if self.timed[request.model] else limit / TOKENS_PER_SECOND
-        return self.usd_per_second * seconds
+        """The same for a reply of this many tokens, at the best pace that its model, or else any, has shown."""
+        timed = self.timed[request.model] or self.timed[None] or [(TOKENS_PER_SECOND, 1.0)]
+        return self.usd_per_second * limit * min(seconds / max(tokens, 1) for tokens, seconds in timed)
 
     def latency(self, request: Request, tokens: int = USUAL_TOKENS) -> float:
         """The seconds that a call is expected to take, with a reply of up to this many tokens."""

@@ -100,9 +100,10 @@ def test_a_label_gets_a_short_limit_that_is_saved():
     assert result.pick(accuracy=1).held_out["accuracy"] == 1
 
 
-def test_a_model_that_reasons_before_its_label_keeps_its_room():
-    result, server = search_tickets(lambda body: "Let me see.\n" * 150 + f"Answer: {label_of(body)}")
-    assert {each["max_tokens"] for each in server.requests} == {1024}
+@pytest.mark.parametrize("minutes", [None, 600])
+def test_a_model_that_reasons_before_its_label_keeps_its_room(minutes):
+    result, server = search_tickets(lambda body: "Let me see.\n" * 150 + f"Answer: {label_of(body)}", minutes=minutes)
+    assert {each["max_tokens"] for each in server.requests[2:]} == {1024}
     assert result.pick(accuracy=1).held_out["accuracy"] == 1
 
 
