@@ -84,15 +84,15 @@ def _exact(answer: str, target: str) -> bool:
         return unquoted(answer) == target  # the model has spelt out every character
     return wanted in (said, canonical(said)) or target in (answer, unquoted(answer))
 
-# %% ../../nbs/4_evaluation/32_graders.ipynb #a79ffdce
+# %% ../../nbs/4_evaluation/32_graders.ipynb #112a3724
 def _is_right(kind: Kind, example: Example, reply: str, target: str) -> bool:
-    said, written = read_answer(kind, reply, example.input), find_answer(reply)
+    said = read_answer(kind, reply, example.input)
     if kind.name == "text":
-        spellings = [words_of(each) for each in (said, written) if each is not None]
+        spellings = [words_of(each) for each in (said, find_answer(reply)) if each is not None]
         return words_of(target) in spellings or (said is not None and NUMBER.ballot(said) == canonical(target))
-    wanted = target if kind.name == "label" else kind.value(target, example.input)
+    wanted = target if kind.name == "label" else read_answer(kind, target, example.input)
     if wanted is None or said is None:
-        return wanted is None and written is not None and _exact(written, target)
+        return wanted is None and (written := find_answer(reply)) is not None and _exact(written, target)
     if kind.name == "number" and said.endswith("%") != wanted.endswith("%"):
         percent, other = sorted([said, wanted], key=lambda number: "%" not in number)
         return other in (percent[:-1], NUMBER.value(f"{percent[:-1]}e-2"))

@@ -104,7 +104,8 @@ def _labelled(text: str) -> str | None:
     line = _unmarked(text if closed else listed[0] if listed else text.partition("\n")[0])
     return (re.sub(r"\A\*\*|\*\*\.?\Z", "", line) if line.count("**") == 1 else line) or None
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #5a427153
+# %% ../../nbs/3_workflows/31_answers.ipynb #55dd1d71
+_ANY_SIGN = re.compile(r"nswer|NSWER|box|####|ponse|ntwo|spuesta|sposta|твет|答|답")  # far quicker than the signs
 _PYTHON = re.compile(r"\A\s*+(?:def \w+\(|class \w+[:(]|import \w|from [\w.]+ import )|^[ \t]++return\b", re.M)
 
 
@@ -123,9 +124,12 @@ def _prose(reply: str) -> str:
 
 def _statements(reply: str) -> dict[str, tuple[int, str | None]]:
     """Where the last "firm" statement starts and what it says; and the same for a "phrase" that comes after it."""
-    prose, found = _prose(reply), {}
+    if not (first := _ANY_SIGN.search(reply)):
+        return {}
+    prose, line, found = _prose(reply), reply.rfind("\n", 0, first.start()) + 1, {}
     field, box, label, phrase = (
-        max((match.end() for match in sign.finditer(prose)), default=0) for sign in (_FIELD, _BOX, _LABEL, _PHRASE)
+        max((match.end() for match in sign.finditer(prose, line)), default=0)
+        for sign in (_FIELD, _BOX, _LABEL, _PHRASE)
     )
     closed = prose.find("}", field) % (len(prose) + 1) if field else 0
     if field and max(box, label) <= closed:
@@ -339,7 +343,7 @@ _JOINT = re.compile(
 _UNSURE = re.compile(r"(?i)\b(?:can(?:not|['’]t)|unable to|hard to) (?:tell|say|decide|determine|classify)|\bnot sure")
 _ITEM = re.compile(r"(?m)^[ \t]*+(?:[-*•] |\d+[.)] (?=\D)|(?=\(?[A-Z][.):] \S))[*(]*+")
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #a95bfb3e
+# %% ../../nbs/3_workflows/31_answers.ipynb #87653182
 def _joined(text: str, mentions: Sequence[Mention], numbers: bool) -> set[Mention]:
     """The mentions that come with another value: in a hedge, a sum or a list."""
     items = {found.end() for found in _ITEM.finditer(text)}
@@ -356,7 +360,7 @@ def _joined(text: str, mentions: Sequence[Mention], numbers: bool) -> set[Mentio
 
 def _chosen(text: str, mentions: Sequence[Mention], given: set[str] | None = None) -> str | None:
     """The value that a text settles on. `given` holds the question's own numbers, where the mentions are numbers."""
-    main, mentions = _ASIDE.sub(lambda aside: "\0" * len(aside[0]), text), [*mentions[:5], *mentions[5:][-20:]]
+    main, mentions = _ASIDE.sub(lambda aside: "\0" * len(aside[0]), text), [*mentions[:3], *mentions[3:][-12:]]
     joined, ranks = _joined(text, mentions, given is not None), dict[Mention, tuple[int, ...]]()
     for each in mentions:
         before, after = text[max(0, each.start - 40) : each.start], text[each.end : each.end + 50]
@@ -430,7 +434,7 @@ def _phrase(text: str, question: str) -> str:
     new = [at for at, word in enumerate(words) if not all(map(echoes, words_of(word)))]
     return " ".join(words[new[0] : new[-1] + 1] if new and (len(words) > 2 or "," in text) else words).strip(' .,!*"')
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #18a7ab13
+# %% ../../nbs/3_workflows/31_answers.ipynb #3b97cc2f
 KindName = Literal["exact", "text", "number", "label", "choice", "date", "day-first date", "json"]
 _CORRECTION = re.compile(
     r"(?i)(?:[.!?…—]\s|\n|, (?=no\b|sorry))\W{0,3}(?:hmm+\W+|oh\W+|but )?"
@@ -488,7 +492,7 @@ class Kind:
 
 EXACT = Kind()
 
-
+# %% ../../nbs/3_workflows/31_answers.ipynb #14c1c7d4
 @lru_cache(maxsize=2**14)
 def read_answer(kind: Kind, reply: str, question: str = "") -> str | None:
     """The answer that a reply gives, read as this kind; None if it gives none, or hedges."""

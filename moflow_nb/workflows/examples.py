@@ -420,7 +420,7 @@ def _with_accepted(examples: list[Example], rows: Sequence[Row], name: str) -> l
         return examples
     return [replace(one, accepted=each * (each != (one.target,))) for one, each in zip(examples, lists, strict=True)]
 
-# %% ../../nbs/3_workflows/29_examples.ipynb #a7988b5d
+# %% ../../nbs/3_workflows/29_examples.ipynb #6667b6d6
 _SECRET = frozenset(" ".join([*TARGET, "tests test test_list code canonical_solution correct answer_key"]).split())
 _IN_LAYOUTS = re.compile(r"(option_?|choice_?)?\w|incorrect_answer_\d+|choices|options|subject|title")
 
@@ -451,7 +451,7 @@ def _notes(examples: Sequence[Example], left_out: Sequence[str]) -> tuple[str, .
         )
     return tuple(notes)
 
-
+# %% ../../nbs/3_workflows/29_examples.ipynb #e59382ac
 def read_task(
     source: object,
     *,

@@ -17,14 +17,12 @@ WORKING = "She buys 3 boxes of 14 pens, and pays with a note of 50 dollars. So w
 LOOPS = ["Answer: ", "the answer is ", "\\boxed{", "```\n", "1 ", "1", "one ", "spam or ", "A) ", "Wait, ", *'{("*\n ']
 
 
-def milliseconds(name: str, replies: list[str]) -> list[float]:
-    example, times = Example("Which?\nA) Lyon\nB) Oslo", TARGETS[name]), []
-    grader = resolve_grader(name, examples=[example])
-    for reply in replies:
-        start = time.process_time()
-        grader.grade([(example, reply)])
-        times.append(1000 * (time.process_time() - start))
-    return times
+def milliseconds(name: str, replies: list[str]) -> float:
+    """The mean time for one of these replies."""
+    example = Example("Which?\nA) Lyon\nB) Oslo", TARGETS[name])
+    grader, start = resolve_grader(name, examples=[example]), time.process_time()
+    grader.grade([(example, reply) for reply in replies])
+    return 1000 * (time.process_time() - start) / len(replies)
 
 
 def run(quick: bool = False) -> pd.DataFrame:
@@ -32,8 +30,8 @@ def run(quick: bool = False) -> pd.DataFrame:
     table = {}
     for name, target in TARGETS.items():
         ordinary = [f"{WORKING}Step {n} of {name} is done. It is {target}." for n in range(5 if quick else 500)]
-        table[name] = {"median ms": pd.Series(milliseconds(name, ordinary)).median()}
+        table[name] = {"ms": milliseconds(name, ordinary)}
         for size in (100, 1000) if quick else (100_000, 1_000_000):
             loops = [f"{name}\n{start}{loop * (size // len(loop))}x" for loop in LOOPS for start in ("", "Answer:\n")]
-            table[name][f"worst ms at {size:,}"] = max(milliseconds(name, loops))
+            table[name][f"worst ms at {size:,}"] = max(milliseconds(name, [each]) for each in loops)
     return pd.DataFrame(table).T.rename_axis("grader")
