@@ -146,7 +146,7 @@ class Found(NamedTuple):
     folder: Path
     models: Sequence[Model]
 
-# %% ../../nbs/6_jobs/57_runs.ipynb #8f4d57fb
+# %% ../../nbs/6_jobs/57_runs.ipynb #96c48730
 def digest(value: object, functions: list[object]) -> str:
     """A short name for a value. Any functions and objects in it, which a name cannot pin down, are added to a list."""
 
@@ -156,7 +156,7 @@ def digest(value: object, functions: list[object]) -> str:
             return str(getattr(part, "__qualname__", type(part).__name__))
         text, objects = re.subn(r" at 0x[0-9a-f]+>", ">", repr(part))  # an address differs in every process
         functions.extend([part] * objects)
-        return text.replace(", max_tokens=0, reasoning_effort=''", "")  # so that a run of format 1 is found
+        return text
 
     return hashlib.sha256(json.dumps(value, default=describe).encode()).hexdigest()[:12]
 

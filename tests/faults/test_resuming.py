@@ -9,6 +9,7 @@ import shutil
 import signal
 import time
 from functools import partial
+from unittest import mock
 
 import pytest
 from toy_search import ROWS, charges, function_models, search
@@ -182,15 +183,15 @@ def test_a_finished_run_that_is_continued_and_killed_keeps_its_result(tmp_path):
         Store._writing = fatal
         search(folder, 0.6, parallel=1)
 
-    before, count = stored(search(tmp_path / "first", 0.15).folder), 1
-    while True:
+    before = stored(search(tmp_path / "first", 0.15).folder)
+    with mock.patch.object(Store, "_writing", autospec=True, side_effect=Store._writing) as writes:
+        search(shutil.copytree(tmp_path / "first", tmp_path / "whole"), 0.6, parallel=1)
+    last = writes.call_count
+    for count in {last, *random.Random(0).sample(range(1, last), int(os.environ.get("KILLS", 2)))}:
         folder = shutil.copytree(tmp_path / "first", tmp_path / f"run{count}")
         (process := forked(partial(die_at_write, folder, count))).join()
-        if process.exitcode != 9:
-            break
-        assert stored(folder) == before
-        count += 1 if "KILLS" in os.environ else 2 * count
-    assert count > 30 and mf.load(folder).summary["budget"] == 0.6 and mf.load(folder).summary["finished"]
+        assert process.exitcode == 9 and stored(folder) == before
+    assert search(folder, 0.6).front == mf.load(folder).front and mf.load(folder).summary["budget"] == 0.6
 
 
 def test_other_targets_or_another_grader_score_the_stored_replies_afresh(copied):

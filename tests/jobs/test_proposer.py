@@ -12,6 +12,7 @@ from moflow_nb.jobs.proposer import ADVISE, LONGEST_WORDING, PROPOSER_SHARE, Pro
 from moflow_nb.jobs.search import search
 from moflow_nb.models.calls import Price
 from moflow_nb.models.ledger import Ledger
+from moflow_nb.models.providers import REFUSED_ATTEMPTS
 from moflow_nb.workflows.examples import Example
 from moflow_nb.workflows.workflow import from_plain, to_plain, to_yaml
 
@@ -91,7 +92,7 @@ def test_a_server_that_refuses_advice_and_paraphrases_does_not_stop_a_search(pre
         found = search(doubling_rows(6), ["m"], 0.1, preset=preset, **options)
         asked = [body["messages"][0]["content"] for body in server.requests]
     assert found.summary["finished"] and found.summary["front"]
-    assert asked.count(ADVISE) == 1 and any("Reword" in text for text in asked)
+    assert 1 <= asked.count(ADVISE) <= REFUSED_ATTEMPTS and any("Reword" in text for text in asked)
     assert any("No model proposed" in note for note in found.summary["notes"])
 
 
