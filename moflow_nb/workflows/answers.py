@@ -202,7 +202,7 @@ def canonical(answer: str) -> str:
         r"\b[^\W\d_]+\b", lambda word: word[0].lower() if word[0].isupper() or word[0].istitle() else word[0], text
     )
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #b651b751
+# %% ../../nbs/3_workflows/31_answers.ipynb #14497728
 class Mention(NamedTuple):
     """A value, and where a text gives it."""
 
@@ -219,7 +219,7 @@ _LATEX_NUMBERS = {
     r"\{(,)\}|\\[,!]|\\([%$])|\\(?:text|math)\w*\{([^{}]*+)\}|\^\{?\\circ\}?": r"\1\2\3",
 }
 AMOUNT = re.compile(
-    rf"""(?<![A-Za-z\d_^√/]) (?<!\d[.,]) (?<!sqrt[{{(]) (?<!\^\{{) (?<![Ss]tep\ )
+    rf"""(?=[-−–$€£¥₹.\dmn]) (?<![A-Za-z\d_^√/]) (?<!\d[.,]) (?<!sqrt[{{(]) (?<!\^\{{) (?<![Ss]tep\ )
     (?P<minus> (?<!\)) [-−–] | minus\ | negative\  )? [$€£¥₹]?
     (?: (?P<units> \d{{1,3}} ) \  (?= \d{{1,2}}/\d ) )?
     (?P<whole> [1-9]\d{{0,2}} (?: [, \xa0\u202f\u2009] \d{{3}} (?!\d) )++ | \d++ | (?=\.\d) )
@@ -434,7 +434,7 @@ def _phrase(text: str, question: str) -> str:
     new = [at for at, word in enumerate(words) if not all(map(echoes, words_of(word)))]
     return " ".join(words[new[0] : new[-1] + 1] if new and (len(words) > 2 or "," in text) else words).strip(' .,!*"')
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #3b97cc2f
+# %% ../../nbs/3_workflows/31_answers.ipynb #75c34123
 KindName = Literal["exact", "text", "number", "label", "choice", "date", "day-first date", "json"]
 _CORRECTION = re.compile(
     r"(?i)(?:[.!?…—]\s|\n|, (?=no\b|sorry))\W{0,3}(?:hmm+\W+|oh\W+|but )?"
@@ -478,12 +478,12 @@ class Kind:
             return None if hedged else last.value or None
         if len(text) > LONGEST_SAID:
             text = f"{text[: LONGEST_SAID // 2]}\n{text[-LONGEST_SAID // 2 :]}"
-        text = re.sub(r"(?<!\w)__?(?=[^\W_])|(?<=[^\W_])__?(?!\w)", "**", text)  # Markdown's other emphasis
+        text = re.sub(r"_(?:(?<!\w_)_?(?=[^\W_])|(?<=[^\W_]_)_?(?!\w))", "**", text)  # Markdown's other emphasis
         if self.name != "number":
             return _chosen(text, self.mentions(text, question))
         if len(_NUMBERED.findall(text)) > 1:
             text = _NUMBERED.sub("", text)
-        for pattern, plain in _LATEX_NUMBERS.items():
+        for pattern, plain in _LATEX_NUMBERS.items() if re.search(r"[\\^{]", text) else ():
             text = re.sub(pattern, plain, text)
         if not re.search(r"\d", text):
             text = alpha2digit(re.sub(r"(?i)\b(?:no|the|this|which) one\b|[\ud800-\udfff]", "", text[-300:]), "en", 0)
