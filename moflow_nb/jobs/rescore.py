@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['changes', 'rescore']
 
-# %% ../../nbs/6_jobs/66_rescore.ipynb #7aec9658
+# %% ../../nbs/6_jobs/66_rescore.ipynb #f64f815e
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -29,7 +29,7 @@ from ..results.lookup import Summary
 from ..results.outputs import stored_outputs
 from ..workflows.examples import Example, plain
 from ..workflows.worked_examples import shown_in
-from ..workflows.workflow import from_plain
+from ..workflows.workflow import Workflow, from_plain
 
 # %% ../../nbs/6_jobs/66_rescore.ipynb #5e9e2b84
 def changes(old: Entry, new: Entry) -> list[dict[str, Any]]:
@@ -46,7 +46,20 @@ def changes(old: Entry, new: Entry) -> list[dict[str, Any]]:
         )
     return rows
 
-# %% ../../nbs/6_jobs/66_rescore.ipynb #fbfbdc4a
+# %% ../../nbs/6_jobs/66_rescore.ipynb #3b8a5327
+def _name_of(model: Any) -> str:
+    return str(getattr(model, "name", None) or getattr(model, "__name__", model))
+
+
+def _swapped(summary: Summary, swap: Mapping[str, Any]) -> dict[Workflow, Entry]:
+    """The entries of a front and its baselines, each under its workflow with the models swapped."""
+    was = {from_plain(each["workflow"]): each for each in summary["front"] + summary["baselines"]}
+    if unused := sorted(set(swap) - {step.model for workflow in was for step in workflow.steps}):
+        raise MoflowError(f"no workflow on this front uses {unused[0]}")
+    steps = [[replace(step, model=_name_of(swap.get(step.model, step.model))) for step in each.steps] for each in was]
+    return {replace(each, steps=tuple(new)): was[each] for each, new in zip(was, steps, strict=True)}
+
+# %% ../../nbs/6_jobs/66_rescore.ipynb #543c4f1b
 def rescore(
     summary: Summary,
     examples: Any,
@@ -62,30 +75,15 @@ def rescore(
     **options: Unpack[RunOptions],
 ) -> Found:
     """Measure a front and its baselines again. `swap` maps a model's name to the model that takes its place."""
-
-    def name_of(model: Any) -> str:
-        return str(getattr(model, "name", None) or getattr(model, "__name__", model))
-
-    swap, was = swap or {}, {from_plain(each["workflow"]): each for each in summary["front"] + summary["baselines"]}
-    if unused := sorted(set(swap) - {step.model for workflow in was for step in workflow.steps}):
-        raise MoflowError(f"no workflow on this front uses {unused[0]}")
-    old = {
-        replace(
-            each, steps=tuple(replace(step, model=name_of(swap.get(step.model, step.model))) for step in each.steps)
-        ): entry
-        for each, entry in was.items()
-    }
-    at_hand = {name_of(model): model for model in [*models, *swap.values()]}
+    old = _swapped(summary, swap := swap or {})
+    at_hand = {_name_of(model): model for model in [*models, *swap.values()]}
     needed = sorted({step.model for workflow in old for step in workflow.steps})
     setup = Setup([at_hand.get(name, name) for name in needed], budget, **options)
     workers, details, first = dict(setup.models), summary["details"], next(iter(old))
     rubric = rubric or (details.get("rubric") if not grader or str(grader).startswith("judge:") else None)
     grader = grader or (details.get("grader") if rubric == details.get("rubric") else None)
-    reading = {
-        "seed": details.get("seed", 0),
-        "input": input or details.get("input"),
-        "target": target or details.get("target"),
-    }
+    columns = {"input": input or details.get("input"), "target": target or details.get("target")}
+    reading = columns | {"seed": details.get("seed", 0)}
     grading = read_graded(examples, grader, rubric, workers, told=first.instruction, **reading)
     add_helpers(setup, grading.grader, at_hand=at_hand)
     task, shown = grading.task.examples, shown_in(old)
@@ -115,13 +113,8 @@ def rescore(
         entries = []
         for workflow, entry in checked.items():
             if measured and len(entry["held_out"]) == len(measured):
-                entries.append(
-                    new_entry(
-                        replace(workflow, answers=table.kind),
-                        entry["held_out"],
-                        max(entry["held_out_examples"].values()),
-                    )
-                )
+                count = max(entry["held_out_examples"].values())
+                entries.append(new_entry(replace(workflow, answers=table.kind), entry["held_out"], count))
             else:
                 session.note(f"{workflow} is left out: the budget did not cover it.")
         if not entries:
@@ -133,9 +126,5 @@ def rescore(
         session.note(f"{sum(row['moved'] for row in moved)} of {len(moved)} figures moved by more than their noise.")
         session.report(Trace(), entries, list(filter(is_one_call, entries)))
 
-    return carry_out(
-        "rescore",
-        job,
-        setup,
-        {"rows": rows, "front": list(old.values()), "more": [grader, rubric, objectives, list(old)]},
-    )
+    asked = {"rows": rows, "front": list(old.values()), "more": [grader, rubric, objectives, list(old)]}
+    return carry_out("rescore", job, setup, asked)

@@ -28,7 +28,7 @@ from ..workflows.answers import KindName
 from ..workflows.examples import Example
 from ..workflows.workflow import Workflow, to_plain
 
-# %% ../../nbs/5_results/67_outputs.ipynb #7d1696e4
+# %% ../../nbs/5_results/67_outputs.ipynb #365860e6
 def key_of(workflow: Workflow) -> str:
     return json.dumps(to_plain(Workflow(workflow.steps, workflow.instruction)))
 
@@ -43,14 +43,9 @@ def stored_outputs(tables: Mapping[Workflow, Mapping[str, ReplyTable]]) -> dict[
             rows = np.flatnonzero(complete(end)).tolist()
             for row, run in zip(rows, table.runs(workflow, rows), strict=True):
                 remark = run.failure or table.feedback[end.lead.place[row]]
-                said = run.input, table.examples[row].target, run.output, run.answer, remark
-                places = [
-                    texts.setdefault(text, len(texts)) for text in (*said, *(call.reply.text for call in run.calls))
-                ]
-                usage = [
-                    (call.request.model, call.reply.input_tokens, call.reply.output_tokens, call.reply.failure)
-                    for call in run.calls
-                ]
+                said = [run.input, table.examples[row].target, run.output, run.answer, remark]
+                places = [texts.setdefault(text, len(texts)) for text in said + [call.reply.text for call in run.calls]]
+                usage = [(call.request.model, call.reply._replace(text="")) for call in run.calls]
                 records.append([split, float(end.lead.score[row]), places, usage])
     return {"texts": list(texts), "flows": flows}
 
@@ -64,13 +59,11 @@ def outputs_in(stored: Any, workflow: Workflow, prices: Mapping[str, Price]) -> 
     records = []
     for split, score, places, usage in stored["flows"][key_of(workflow)]:
         text, target, output, answer, feedback, *replies = (stored["texts"][place] for place in places)
-        cost = sum(cost_of(Reply("", read, wrote, failure=why), prices.get(model)) for model, read, wrote, why in usage)
+        cost = sum(cost_of(Reply(*tokens), prices.get(model)) for model, tokens in usage)
         record = {"input": text, "target": target, "output": output, "answer": answer, "score": score, "cost": cost}
         record |= {"split": split, "feedback": feedback}
-        for number, (reply, (model, *_)) in (
-            enumerate(zip(replies, usage, strict=True), 1) if workflow.most_calls > 1 else ()
-        ):
-            record |= {f"model_{number}": model, f"reply_{number}": reply}
+        for place, reply in enumerate(replies if workflow.most_calls > 1 else ()):
+            record |= {f"model_{place + 1}": usage[place][0], f"reply_{place + 1}": reply}
         records.append(record)
     return records
 

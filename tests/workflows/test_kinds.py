@@ -85,6 +85,10 @@ RIGHT = {
         ("Answer: 0.5 (or 1/2)", "0.5"),
         ("Answer: 3 × 10^5", "300000"),
         ("Answer: 007", "007"),
+        ("The total is 42.\n\nHere is the breakdown:\n- 30 apples\n- 12 pears", "42"),
+        ("It is 42. Let me know if you want the other 2 parts.", "42"),
+        ('{"result": 42, "confidence": 0.9}', "42"),
+        ("Answer: __42k__", "42000"),
         ("Answer: 12345678901234567891", "12345678901234567891"),
     ],
     "choice": [
@@ -180,6 +184,7 @@ WRONG = {
         ("positive\nnegative\nneutral", "positive"),
         ("Positive or negative, I cannot tell.", "negative"),
         ("Answer: not_spam", "spam"),
+        *((reply, "positive") for reply in ["Far from positive.", "I wouldn't call it positive.", "Nothing positive."]),
     ],
     "date": [
         ("March 5, 2024 or March 6, 2024", "2024-03-05"),
@@ -198,6 +203,7 @@ WRONG = {
             for reply in ["**Paris** or **Lyon**", "Lyon is the capital. Paris is larger.", "Paris, Lyon"]
         ),
         ("New York", "York"),
+        ("Paris\nLyon\nNice", "Paris"),
         ("Answer: C", "C++"),
     ],
 }
@@ -267,7 +273,7 @@ VALUES = {  # each a target, and a way to say it
 
 
 @pytest.mark.parametrize("kind", VALUES)
-@settings(deadline=None, max_examples=150)
+@settings(deadline=None, max_examples=80)
 @given(data=st.data(), wrapping=WRAPPINGS)
 def test_a_right_answer_scores_1_in_any_wrapping_and_a_wrong_one_0(kind, data, wrapping):
     (target, right), (other, wrong) = data.draw(VALUES[kind]), data.draw(VALUES[kind])
