@@ -63,7 +63,7 @@ class Picked(Flow):
     def __repr__(self) -> str:
         return for_console(describe(self.entry, self._summary))
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #c3555edb
+# %% ../../nbs/9_front_ends/90_result.ipynb #43682a76
 class Result:
     """A front of workflows. Picking from it calls no model, and is safe from many threads."""
 
@@ -220,8 +220,9 @@ class Result:
         if not isinstance(workflow := getattr(flow, "workflow", flow), Workflow):
             raise MoflowError(f"`outputs` takes a workflow, such as result.pick(accuracy=1), not {flow!r:.60}")
         with Store(self.folder, write=False) as store:
-            stored = store.get(f"outputs {self.summary['fingerprint']}")
-        frame: DataFrame = outputs_frame()(outputs_in(stored, workflow, read_prices(self.summary["prices"])))
+            stored, paid = store.get(f"outputs {self.summary['fingerprint']}"), store.get("summary")["prices"]
+        changed = {model: price for model, price in self.summary["prices"].items() if price != paid.get(model, price)}
+        frame: DataFrame = outputs_frame()(outputs_in(stored, workflow, read_prices(changed)))
         return frame[frame["score"] < 1] if wrong else frame
 
     def report(self, path: str | Path) -> None:

@@ -21,14 +21,13 @@ import numpy as np
 
 from ..evaluation.replies import ReplyTable, complete
 from ..evaluation.similarity import nearest
-from ..models.calls import Price, Reply
+from ..models.calls import Price
 from ..models.errors import MoflowError
-from ..models.ledger import cost_of
 from ..workflows.answers import KindName
 from ..workflows.examples import Example
 from ..workflows.workflow import Workflow, to_plain
 
-# %% ../../nbs/5_results/67_outputs.ipynb #365860e6
+# %% ../../nbs/5_results/67_outputs.ipynb #13040eca
 def key_of(workflow: Workflow) -> str:
     return json.dumps(to_plain(Workflow(workflow.steps, workflow.instruction)))
 
@@ -45,12 +44,12 @@ def stored_outputs(tables: Mapping[Workflow, Mapping[str, ReplyTable]]) -> dict[
                 remark = run.failure or table.feedback[end.lead.place[row]]
                 said = [run.input, table.examples[row].target, run.output, run.answer, remark]
                 places = [texts.setdefault(text, len(texts)) for text in said + [call.reply.text for call in run.calls]]
-                usage = [(call.request.model, call.reply._replace(text="")) for call in run.calls]
+                usage = [(call.request.model, call.cost, *call.reply[1:3]) for call in run.calls]
                 records.append([split, float(end.lead.score[row]), places, usage])
     return {"texts": list(texts), "flows": flows}
 
 
-def outputs_in(stored: Any, workflow: Workflow, prices: Mapping[str, Price]) -> list[dict[str, Any]]:
+def outputs_in(stored: Any, workflow: Workflow, new_prices: Mapping[str, Price]) -> list[dict[str, Any]]:
     """A record for each row that a workflow met. One of several calls also has each call's model and reply."""
     if not stored:
         raise MoflowError("this run holds no outputs. Run it again with the same folder: no call is paid for twice")
@@ -59,7 +58,7 @@ def outputs_in(stored: Any, workflow: Workflow, prices: Mapping[str, Price]) -> 
     records = []
     for split, score, places, usage in stored["flows"][key_of(workflow)]:
         text, target, output, answer, feedback, *replies = (stored["texts"][place] for place in places)
-        cost = sum(cost_of(Reply(*tokens), prices.get(model)) for model, tokens in usage)
+        cost = sum(new_prices[model].of(*tokens) if model in new_prices else usd for model, usd, *tokens in usage)
         record = {"input": text, "target": target, "output": output, "answer": answer, "score": score, "cost": cost}
         record |= {"split": split, "feedback": feedback}
         for place, reply in enumerate(replies if workflow.most_calls > 1 else ()):

@@ -36,7 +36,7 @@ DOUBLER = model(lambda n: f"Twice {n} is {2 * n}." if n % 4 else '=HYPERLINK("<b
 
 def search(rows=ROWS, models=(DOUBLER,), budget=0.1, **options):
     usual = {"objectives": ["accuracy", "cost"], "proposer": False, "progress": False, "run": "~/run"}
-    return mf.search(rows, list(models), budget, **usual | options)
+    return mf.search(rows, list(models), budget, operators=[], **usual | options)
 
 
 def test_every_reply_can_be_seen_and_saved_as_text(capsys):
@@ -70,7 +70,7 @@ def test_a_saved_workflow_votes_as_the_search_read():
         model(lambda n: f"Twice {n} makes **{2 * n}.0**", "c"),
     ]
     vote = mf.Workflow((mf.Step("a"), mf.Step("b", vote=True), mf.Step("c", vote=True)))
-    result = search(models=models, include=vote)
+    result = search(ROWS[:12], models, include=vote, roles={"plain": "Be brief."})
     steps = result.outputs(vote)
     assert (steps["score"] == 1).all() and list(steps.loc[0, ["model_1", "reply_1"]]) == ["a", "It is 0."]
     entry = next(each for each in result.baselines if len(each["workflow"]["steps"]) == 3)
