@@ -12,8 +12,8 @@ store. The models are simulated: each is right on a share of the questions that 
 The ledger alone gets the pool's calls as one batch, so its row shows what the budget and the store cost. A search also
 stops to think between batches, and `idle` is the share of the span in which no call at all was in flight.
 
-A small budget cannot keep many calls in flight, by design. Reservations stay within a quarter of what is left, so 32
-calls need a remaining budget of 128 worst cases.
+A small budget cannot keep many calls in flight, by design. Reservations stay within a quarter of what is left or a
+tenth of the budget, so 32 calls need a remaining budget of 128 worst cases, or a whole one of 320.
 
 A search's first rounds are a few dozen calls each, because it must see their replies before it knows what is worth
 buying. Larger rounds would fill the server and waste money. So the share is high only in a search of thousands of
