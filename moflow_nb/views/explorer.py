@@ -25,7 +25,7 @@ from .inspector import Units, counted, made_of, name_of, why
 from .stepper import TreePicture, shared_controls, stepper
 from .view import WIDTH, Picture, Plot, View, clipped, labelled, moved, safe, show, text
 
-# %% ../../nbs/7_views/89_explorer.ipynb #b2fb8831
+# %% ../../nbs/7_views/89_explorer.ipynb #6083ca5b
 MOST_SUMS = 400  # of the candidates that are drawn
 COLOURS, DASHED, BOLD = [ORANGE, "#2a9d55", "#a568d6", RED], "stroke-dasharray='5 3'", "font-weight='bold'"
 
@@ -87,7 +87,7 @@ def draw_backup(
         f"<p>{title} {safe(equation)} Click a kept point for its parts.</p>", shapes, 270, f"<small>{key}</small>"
     )
 
-
+# %% ../../nbs/7_views/89_explorer.ipynb #83ad3c5e
 def node_menu(trace: Trace, nodes: Sequence[int]) -> Any:
     options = [(f"{trace.nodes[n].kind} {name_of(trace, n)}", n) for n in dict.fromkeys(nodes)]
     return ipywidgets.Dropdown(options=options, layout={"width": "240px"})
