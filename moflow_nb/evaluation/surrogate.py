@@ -28,7 +28,7 @@ from ..workflows.control import Lanes, Stage, last_stage
 from ..workflows.prompts import Prompt, prompt_of
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #bc9c484f
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #a6ec875e
 def observed(
     name: str, samples: Sequence[Sample], expected: Lanes, overlaps: Sequence[Lanes]
 ) -> tuple[Lanes, Lanes, Lanes]:
@@ -41,7 +41,7 @@ def observed(
     else:
         dispersion = min((scatter + 0.2) / (np.sum((counts - 1) * means * (1 - means) / weights) + 0.5), 1)
         dispersion = 1.0 if all(sample.all_or_nothing for sample in samples) else dispersion
-        added, middle = 3 / 4 * dispersion, 0.04 + 0.92 * natural(name, expected)
+        added, middle = 3 / 4 * dispersion, 0.06 + 0.88 * natural(name, expected)
         shares = (counts * weights * means + added * middle) / (counts * weights + added)
         centres, spreads = stabilised(name, shares), np.sqrt(dispersion * shares * (1 - shares) / weights)
     corrections, noise = pairing([each.residuals / s for each, s in zip(samples, spreads, strict=True)], overlaps)
@@ -138,7 +138,7 @@ def on_common_scale(name: str, means: Lanes, variances: Lanes) -> tuple[Lanes, L
     # The root mean square of the slope, which does not vanish at 0 or 1 while there is doubt.
     return natural(name, means), np.sqrt((1 - np.cos(2 * means.clip(0, np.pi)) * np.exp(-2 * variances)) / 8)
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #5ae00843
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #ba734477
 class Surrogate:
     """Estimates of any workflow. `earlier` is how far each model did better than its price in earlier searches."""
 
@@ -169,7 +169,7 @@ class Surrogate:
         guesses = np.array([each.guess for each in parts])
         if self.objectives[name].variants != PLAIN and "accuracy" in self.fits:
             accuracy = np.clip(guesses + self.fits["accuracy"].mean(design), 0, np.pi)
-            design.weights[design.starts] = 3.5 * (accuracy - USUAL)
+            design.weights[design.starts] = 2.5 * (accuracy - USUAL)
             # What is never right cannot repeat a right answer.
             return design, (USUAL + 0.2 * (accuracy - USUAL)) * np.minimum(accuracy / 0.9, 1) ** 2, none
         return design, guesses if name == "accuracy" else none + np.pi / 2, none
@@ -219,7 +219,7 @@ class Surrogate:
             np.exp(self.fits["cost"].mean(design_of([self.encoder.parts(w).rows["cost"] for w in workflows])))
         )
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #77b648e5
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #8784905c
 def estimated(surrogate: Surrogate, workflows: Sequence[Workflow], names: Sequence[str]) -> dict[Workflow, Entry]:
     """The workflows' estimates in natural units, with their standard errors."""
     entries = {each: new_entry(each, {}, surrogate.measurements.count(each)) for each in workflows}
@@ -227,7 +227,7 @@ def estimated(surrogate: Surrogate, workflows: Sequence[Workflow], names: Sequen
         means, covariance = surrogate.fitted(name, workflows)
         for entry, value, variance in zip(entries.values(), natural(name, means), covariance.diagonal(), strict=True):
             entry["objectives"][name] = float(f"{round(value, 10):.5g}")
-            entry.setdefault("errors", {})[name] = round(math.sqrt(variance), 4)
+            entry.setdefault("errors", {})[name] = round(math.sqrt(variance * (1 + 12 / (16 + entry["examples"]))), 4)
     return entries
 
 
