@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['NEXT_TO_NOTHING', 'typical_cost', 'stages_of', 'total_by_row', 'answers', 'leading', 'Expenses']
 
-# %% ../../nbs/4_evaluation/53_expenses.ipynb #ac30cea4
+# %% ../../nbs/4_evaluation/53_expenses.ipynb #fa4569fe
+from collections.abc import Mapping
 from functools import cache
 from itertools import accumulate
+from statistics import fmean
 
 import numpy as np
 
@@ -49,7 +51,7 @@ def leading(done: Lanes) -> int:
     """How many of the first lanes are true."""
     return len(done) if done.all() else int(done.argmin())
 
-# %% ../../nbs/4_evaluation/53_expenses.ipynb #054c4e95
+# %% ../../nbs/4_evaluation/53_expenses.ipynb #9abfb969
 class Expenses:
     """Guesses at cost and latency. The first replies in the table set the length of a usual one."""
 
@@ -69,29 +71,36 @@ class Expenses:
     def of_stage(self, name: str, stage: Stage) -> float:
         return sum(self.of_call(prompt) for prompt, _ in stage.calls) if name == "cost" else 1.0
 
-    def _rate(self, before: Stage | None, when: When) -> tuple[float, float]:
-        """The share of rows on which a stage runs, and its variance, under a beta prior that counts for one row."""
+    def _rate(self, before: Stage | None, when: When) -> tuple[float, float, float]:
+        """The share of rows on which a stage runs, its variance, and its share of the wrong rows; a prior counts as one."""
         if before is None or when == "always":
-            return 1.0, 0.0
+            return 1.0, 0.0, 1.0
         progress, usual = self.table.progress(before), 0.4 * self.rate(before.before, before.when)[0]
         rows = leading(complete(progress))
         runs = np.broadcast_to(CONDITIONS[when](progress), len(self.table.examples))[:rows]
-        rate = (np.count_nonzero(runs) + usual) / (rows + 1)
-        return rate, rate * (1 - rate) / (rows + 2)
+        rate, wrong = (np.count_nonzero(runs) + usual) / (rows + 1), 1 - progress.lead.score[:rows]
+        return rate, rate * (1 - rate) / (rows + 2), (wrong[runs].sum() + rate**0.4) / (wrong.sum() + 1)
 
-    def rates(self, workflow: Workflow) -> Rates:
-        """A workflow's rates, in tenths."""
-        stages = stages_of(last_stage(workflow))
-        firsts = (stages[at] for at in accumulate((group[0].repeat for group in workflow.groups[:-1]), initial=0))
-        return tuple(
-            (round(self.rate(s.before, s.when)[0], 1), round(self.rate(s, "disagree")[0], 1) if s.calls[1:] else 0)
-            for s in firsts
-        )
+    def rates(self, workflow: Workflow, abilities: Mapping[str, float]) -> tuple[Rates, ...]:
+        """A workflow's rates in tenths, given each model's accuracy on the stabilised scale."""
+        stages, found = stages_of(last_stage(workflow)), []
+        for at in accumulate((group[0].repeat for group in workflow.groups[:-1]), initial=0):
+            before, when, calls = stage = stages[at]
+            runs, _, caught = self.rate(before, when)
+            own, others = (
+                fmean(abilities.get(prompt.model, 0) for prompt, _ in each)
+                for each in (calls, before.every_call if before else calls)
+            )
+            decides = runs + (caught - runs) * min(max(0.5 + round(own - others, 4) / 0.3, 0), 1)
+            found.append(
+                Rates(*(round(x, 1) for x in (runs, decides, self.rate(stage, "disagree")[0] if calls[1:] else 0)))
+            )
+        return tuple(found)
 
     def expected(self, name: str, stages: list[Stage], sizes: list[float]) -> tuple[float, float]:
         """The guess for stages of these sizes, and the variance that their rates give its log."""
         mean = spread = 0.0
         for stage, size in zip(stages, sizes, strict=True):
-            rate, variance = (1.0, 0.0) if stage.when == "always" else self.rate(stage.before, stage.when)
+            rate, variance, _ = self.rate(stage.before, stage.when)
             mean, spread = mean + rate * size, spread + variance**0.5 * size
         return mean, (spread / mean) ** 2

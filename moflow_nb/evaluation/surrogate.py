@@ -6,7 +6,7 @@
 __all__ = ['Row', 'USUAL', 'PER_DECADE', 'WIDER', 'observed', 'Parts', 'Encoder', 'Posterior', 'draws_from', 'on_common_scale',
            'Surrogate', 'estimated', 'abilities']
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #fc57d99d
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #0a423a89
 import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
@@ -26,7 +26,7 @@ from .regression import Design, Regression, design_of
 from .replies import ReplyTable
 from ..workflows.control import Lanes, Stage, last_stage
 from ..workflows.prompts import Prompt, prompt_of
-from ..workflows.workflow import Workflow
+from ..workflows.workflow import Step, Workflow
 
 # %% ../../nbs/4_evaluation/57_surrogate.ipynb #a6ec875e
 def observed(
@@ -48,7 +48,7 @@ def observed(
     noise += np.diag((1 / weights - 1) / counts)
     return centres + dispersion**0.5 * corrections, dispersion * noise, dispersion / weights
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #6bbcba45
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #3ac0e40c
 Row = tuple[Lanes, Lanes]  # the numbers of some features, and their weights
 
 
@@ -72,7 +72,8 @@ class Encoder:
         self.expenses, self.stock_roles, self.earlier = expenses, stock_roles, earlier
         self._numbers, self._kinds = dict[Hashable, int](), {kind: place for place, kind in enumerate(KINDS)}
         encoded, models = cache(self._parts), expenses.table.ledger.models
-        self.parts = cache(lambda workflow: encoded(workflow, expenses.rates(workflow)))
+        self.parts = cache(lambda workflow: encoded(workflow, expenses.rates(workflow, self.abilities)))
+        self.abilities = dict[str, float]()
         decades = np.log10([expenses.of_call(Prompt(name)) for name in models])
         self.decades = dict(zip(models, np.clip(decades - np.median(decades), -2, 2), strict=True))
 
@@ -82,12 +83,12 @@ class Encoder:
         ]
         return np.array(numbers), np.array(list(weights.values()))
 
-    def _parts(self, workflow: Workflow, rates: Rates) -> Parts:
+    def _parts(self, workflow: Workflow, rates: Sequence[Rates]) -> Parts:
         stages, shares = stages_of(last_stage(workflow)), answer_shares(workflow, rates)
         models, calls = defaultdict[Feature, float](float), defaultdict[Feature, float](float)
         used, guess = dict[str, list[float]](cost=[], latency=[]), np.zeros(2)
         groups = [
-            (group, max(rate, 0.02)) for group, (rate, _) in zip(workflow.groups, rates, strict=True) for _ in group
+            (group, max(rate, 0.02)) for group, (rate, *_) in zip(workflow.groups, rates, strict=True) for _ in group
         ]
         for step, (group, runs), share in zip(workflow.steps, groups, shares, strict=True):
             prompt = prompt_of(step, workflow.instruction, "task" if group is groups[0][0] else group[0].sees)
@@ -138,7 +139,7 @@ def on_common_scale(name: str, means: Lanes, variances: Lanes) -> tuple[Lanes, L
     # The root mean square of the slope, which does not vanish at 0 or 1 while there is doubt.
     return natural(name, means), np.sqrt((1 - np.cos(2 * means.clip(0, np.pi)) * np.exp(-2 * variances)) / 8)
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #ba734477
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #d10c7bf7
 class Surrogate:
     """Estimates of any workflow. `earlier` is how far each model did better than its price in earlier searches."""
 
@@ -176,6 +177,10 @@ class Surrogate:
 
     def learn(self, workflows: Sequence[Workflow]) -> None:
         """Fit to all that these workflows have shown."""
+        (first, fit), models = next(iter(self.fits.items())), list(self.encoder.decades)
+        if first not in LOG_SCALES:
+            design, prior, _ = self._prior(first, [Workflow((Step(model),)) for model in models])
+            self.encoder.abilities = dict(zip(models, (prior + fit.mean(design)).tolist(), strict=True))
         for each in (self.expenses.rate, self.encoder.parts, self._guess):
             each.cache_clear()
         self.measurements.update(workflows)
