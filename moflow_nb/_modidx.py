@@ -963,6 +963,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                            'moflow_nb/jobs/edits.py'),
                                       'moflow_nb.jobs.edits.RacedSpace.advice': ( '0_course/workflows_as_a_momdp.html#racedspace.advice',
                                                                                   'moflow_nb/jobs/edits.py'),
+                                      'moflow_nb.jobs.edits.RacedSpace.cascades': ( '0_course/workflows_as_a_momdp.html#racedspace.cascades',
+                                                                                    'moflow_nb/jobs/edits.py'),
                                       'moflow_nb.jobs.edits.RacedSpace.options': ( '0_course/workflows_as_a_momdp.html#racedspace.options',
                                                                                    'moflow_nb/jobs/edits.py'),
                                       'moflow_nb.jobs.edits.RacedSpace.reassigned': ( '0_course/workflows_as_a_momdp.html#racedspace.reassigned',

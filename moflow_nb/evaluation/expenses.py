@@ -72,7 +72,7 @@ class Expenses:
         return sum(self.of_call(prompt) for prompt, _ in stage.calls) if name == "cost" else 1.0
 
     def _rate(self, before: Stage | None, when: When) -> tuple[float, float, float]:
-        """The share of rows on which a stage runs, its variance, and its share of the wrong rows; a prior counts as one."""
+        """The share of rows on which a stage runs, its variance, and its share of the wrong rows."""
         if before is None or when == "always":
             return 1.0, 0.0, 1.0
         progress, usual = self.table.progress(before), 0.4 * self.rate(before.before, before.when)[0]

@@ -16,7 +16,7 @@ from ..workflows.workflow import Step, Workflow
 
 # %% ../../nbs/4_evaluation/51_features.ipynb #4d232e38
 KINDS = {  # on the stabilised scale, where 0.1 is about five points
-    "trend": 0.14,
+    "trend": 0.1,
     "level": 0.7,
     "model": 0.19,
     "stock role": 0.11,

@@ -28,7 +28,7 @@ from ..workflows.control import Lanes, Stage, last_stage
 from ..workflows.prompts import Prompt, prompt_of
 from ..workflows.workflow import Step, Workflow
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #a6ec875e
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #8e31581f
 def observed(
     name: str, samples: Sequence[Sample], expected: Lanes, overlaps: Sequence[Lanes]
 ) -> tuple[Lanes, Lanes, Lanes]:
@@ -46,7 +46,8 @@ def observed(
         centres, spreads = stabilised(name, shares), np.sqrt(dispersion * shares * (1 - shares) / weights)
     corrections, noise = pairing([each.residuals / s for each, s in zip(samples, spreads, strict=True)], overlaps)
     noise += np.diag((1 / weights - 1) / counts)
-    return centres + dispersion**0.5 * corrections, dispersion * noise, dispersion / weights
+    rough = np.sqrt(1 + 3 / counts)  # a mean of a few rows has heavier tails than a normal one
+    return centres + dispersion**0.5 * corrections, dispersion * noise * np.outer(rough, rough), dispersion / weights
 
 # %% ../../nbs/4_evaluation/57_surrogate.ipynb #3ac0e40c
 Row = tuple[Lanes, Lanes]  # the numbers of some features, and their weights
@@ -62,7 +63,7 @@ class Parts(NamedTuple):
     guess: float  # of its accuracy
 
 
-USUAL, PER_DECADE = 1.77, 0.22  # an accuracy of 60%, and ten points more for each tenfold price
+USUAL, PER_DECADE = 1.77, 0.25  # an accuracy of 60%, and twelve points more for each tenfold price
 
 
 class Encoder:
@@ -224,7 +225,7 @@ class Surrogate:
             np.exp(self.fits["cost"].mean(design_of([self.encoder.parts(w).rows["cost"] for w in workflows])))
         )
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #8784905c
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #587bd798
 def estimated(surrogate: Surrogate, workflows: Sequence[Workflow], names: Sequence[str]) -> dict[Workflow, Entry]:
     """The workflows' estimates in natural units, with their standard errors."""
     entries = {each: new_entry(each, {}, surrogate.measurements.count(each)) for each in workflows}
@@ -232,7 +233,7 @@ def estimated(surrogate: Surrogate, workflows: Sequence[Workflow], names: Sequen
         means, covariance = surrogate.fitted(name, workflows)
         for entry, value, variance in zip(entries.values(), natural(name, means), covariance.diagonal(), strict=True):
             entry["objectives"][name] = float(f"{round(value, 10):.5g}")
-            entry.setdefault("errors", {})[name] = round(math.sqrt(variance * (1 + 12 / (16 + entry["examples"]))), 4)
+            entry.setdefault("errors", {})[name] = round(math.sqrt(variance * (1 + 8 / (16 + entry["examples"]))), 4)
     return entries
 
 

@@ -9,7 +9,7 @@ __all__ = ['BUILT_IN', 'ANSWER_LINE', 'WORDINGS', 'PREPARING', 'Roles', 'Steps',
            'idle_part', 'Draft', 'Edit', 'Drafts', 'name_of', 'efforts', 'with_models', 'Space', 'RacedSpace',
            'PaperSpace']
 
-# %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #2a387bcf
+# %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #69c68e25
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,12 +17,14 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 from itertools import chain, islice, repeat
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
 
 from ..algorithms.momdp import Outcome
+from ..evaluation.expenses import typical_cost
 from ..evaluation.objectives import MOST_MERIT, Objective
 from ..models.calls import Model
 from ..models.errors import MoflowError
@@ -341,7 +343,7 @@ class Space(Drafts):
                 if edited and edited != draft.workflow:
                     yield Edit(name_of(operator).replace("_", " "), (edited,))
 
-# %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #e9944419
+# %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #6753b3f2
 class RacedSpace(Space):
     """The default search's decision process."""
 
@@ -366,9 +368,25 @@ class RacedSpace(Space):
         others = self.reassigned(draft.workflow) if draft.workflow and own else []
         return [*(Edit("reassign", (each,)) for each in others), *islice(self.edits(draft, chooser, 24), 6)]
 
+    def cascades(self, best: Sequence[Workflow]) -> list[Workflow]:
+        """Each more expensive model behind the best cheap calls. The hard rows that it gets tell the most of it."""
+        prices = {name: typical_cost(model, len(self.example.input)) for name, model in self.models.items()}
+        singles = {each.steps[0].model: each.steps[0] for each in best if each.most_calls == 1}
+        cheap = sorted((name for name in singles if prices[name] < median(prices.values())), key=prices.__getitem__)
+        tested = escalate_on_tests in self.operators
+        if not cheap or not (tested or escalate in self.operators):
+            return []
+        first, second = singles[cheap[-1]], replace(singles[cheap[-2:][0]], vote=True)
+        last = replace(first, when="tests fail" if tested else "disagree", sees="task", reasoning_effort="")
+        costlier = (name for name in prices if prices[name] > 2 * prices[first.model])
+        found = (self.built([first, *[second] * (not tested), replace(last, model=name)]) for name in costlier)
+        return list(filter(None, found))
+
     def advice(self, best: Sequence[Workflow], limit: float) -> Sequence[Edit]:
-        """Edits that a model proposes, having seen the best workflows so far, until the run has spent `limit`."""
-        return self.proposer(best, limit) if best else ()
+        """The obvious cascades, and edits that a model proposes until the run has spent `limit`."""
+        return (
+            [*(Edit("escalate", (each,)) for each in self.cascades(best)), *self.proposer(best, limit)] if best else ()
+        )
 
 # %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #81d7def5
 PROPOSALS = 4

@@ -125,7 +125,7 @@ def best_of(evaluator: Evaluator, workflows: Sequence[Workflow]) -> list[Workflo
     best = undominated(evaluator.samples(workflows).mean(1).round(9)) if workflows else np.zeros(0)
     return [workflow for workflow, kept in zip(workflows, best, strict=True) if kept]
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #6e36754a
+# %% ../../nbs/6_jobs/52_loop.ipynb #d3b56d9d
 class Search:
     """A tree search over workflows. `rules` replace the preset's, and `around` is a preference to stay near."""
 
@@ -166,7 +166,8 @@ class Search:
                 self.stopped = "The search stopped when its share of the budget could buy no more."
             self._revise()
             yield
-            waiting = [] if self.stopped else list(self.problem.advice(self.served(), limit))
+            advice = () if self.stopped else self.problem.advice(self.served(), limit)
+            waiting = [edit for edit in advice if not self.values.keys() >= set(edit.results)]
 
     def _grow(self, waiting: Sequence[Edit]) -> None:
         for edit in waiting:
