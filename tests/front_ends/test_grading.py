@@ -19,9 +19,8 @@ ROWS = [{"input": f"Case {n}", "target": 2 * n, "Half Way": n} for n in range(1,
 
 
 @pytest.fixture(autouse=True)
-def in_a_new_home(tmp_path, monkeypatch):
+def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
 
 
 def model(reply, name="m", usd=0.001):
@@ -35,12 +34,13 @@ DOUBLER = model(lambda n: f"Twice {n} is {2 * n}." if n % 4 else '=HYPERLINK("<b
 
 
 def search(rows=ROWS, models=(DOUBLER,), budget=0.1, **options):
-    usual = {"objectives": ["accuracy", "cost"], "proposer": False, "progress": False, "run": "~/run"}
+    usual = {"objectives": ["accuracy", "cost"], "proposer": False, "progress": False, "run": "run"}
     return mf.search(rows, list(models), budget, operators=[], **usual | options)
 
 
-def test_every_reply_can_be_seen_and_saved_as_text(capsys):
-    result = search()
+def test_every_reply_can_be_seen_and_saved_as_text(capsys, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    result = search(run="~/run")
     assert "The grader is `number`" in str(result) and "`number`" in str(search(dry_run=True))
     flow = result.pick(cost=1)
     frame = mf.load("~/run").outputs(flow)
