@@ -204,7 +204,7 @@ def _learnt(name: str, api_base: str | None, reasoning_effort: str) -> set[str]:
     """The parameters that a model refuses, and whether it was "reached". A worker gets a new model with every call."""
     return set()
 
-# %% ../../nbs/2_models/22_providers.ipynb #925f46d8
+# %% ../../nbs/2_models/22_providers.ipynb #fc39f669
 @dataclass
 class LiteLLMModel:
     """A model by its litellm name. With `api_base`, a name with no provider goes to that OpenAI-compatible server."""
@@ -242,17 +242,20 @@ class LiteLLMModel:
         learnt, route = _learnt(self.name, self.api_base, request.reasoning_effort), self._route(request)
         direct = self.api_base and route["model"].startswith("openai/")
         completion = _direct(route.pop("api_base"), route.pop("api_key")) if direct else _completion()
+        logged: dict[str, Any] = {}
+        route |= {} if direct else {"logger_fn": logged.update}
         sent, start = _parameters(request, learnt), time.perf_counter()
         try:
             response = completion(messages=as_chat(request.messages), **route, **sent)
             if inside := getattr(response, "error", None):  # a 200: this raises the error, with its own status
                 _litellm().convert_to_model_response_object({"error": inside}, _litellm().ModelResponse())
         except Exception as error:
-            message = self._describe(error, request)
+            message = _describe(self, error, request)
             failure = sort_failure(error, message, request, time.perf_counter() - start, "reached" in learnt)
         else:
             learnt.add("reached")
-            return _read(self, response, request, time.perf_counter() - start)
+            seconds = time.perf_counter() - start - _loading_seconds(logged.get("original_response"))
+            return _read(self, response, request, max(seconds, 0.0))
         if isinstance(failure, Refusal) and "output limit was reached" in message:
             return Reply("", 0, 0, cut_off=True, failure=message)
         if isinstance(failure, Refusal) and _adapt(self.name, message, sent, learnt):
@@ -272,19 +275,26 @@ class LiteLLMModel:
             "timeout": min(request.timeout, self.timeout or (600 if self.server else 60) + request.max_tokens / 10),
         }
 
-    def _describe(self, error: Exception, request: Request) -> str:
-        """The server's own words, where it sent any."""
-        response = getattr(_causes(error).get("HTTPStatusError"), "response", None)
-        text = re.sub(r"litellm\.(?=\w+:)|\w+Exception - ", "", str(error).partition("Traceback (most")[0])
-        with suppress(AttributeError, ValueError):
-            text = f"{_words(response.json())} (HTTP {response.status_code})"  # type: ignore[union-attr]
-        for _, content in request.messages:  # an echo of the prompt must not be read as the cause
-            text = text.replace(content, "…") if len(content) > 20 else text
-        in_address = re.findall(r"[^/:@?&=]{12,}", re.sub(r"^https?://[^/@]*/", "", self.api_base or ""))
-        text = " ".join(without_secrets(text, os.environ.get(self.api_key_env or "", ""), *in_address).split())[:500]
-        if getattr(response, "status_code", 0) in (401, 403) and self.api_base and not self.api_key_env:
-            text += ". No key was sent: name the variable that holds one with api_key_env or --api-key-env"
-        return f"{self.name}{without_secrets(f' at {self.api_base}') if self.api_base else ''}: {text.rstrip('.')}."
+# %% ../../nbs/2_models/22_providers.ipynb #c357e4cb
+def _describe(model: LiteLLMModel, error: Exception, request: Request) -> str:
+    """The server's own words, where it sent any."""
+    response = getattr(_causes(error).get("HTTPStatusError"), "response", None)
+    text = re.sub(r"litellm\.(?=\w+:)|\w+Exception - ", "", str(error).partition("Traceback (most")[0])
+    with suppress(AttributeError, ValueError):
+        text = f"{_words(response.json())} (HTTP {response.status_code})"  # type: ignore[union-attr]
+    for _, content in request.messages:  # an echo of the prompt must not be read as the cause
+        text = text.replace(content, "…") if len(content) > 20 else text
+    in_address = re.findall(r"[^/:@?&=]{12,}", re.sub(r"^https?://[^/@]*/", "", model.api_base or ""))
+    text = " ".join(without_secrets(text, os.environ.get(model.api_key_env or "", ""), *in_address).split())[:500]
+    if getattr(response, "status_code", 0) in (401, 403) and model.api_base and not model.api_key_env:
+        text += ". No key was sent: name the variable that holds one with api_key_env or --api-key-env"
+    return f"{model.name}{without_secrets(f' at {model.api_base}') if model.api_base else ''}: {text.rstrip('.')}."
+
+
+def _loading_seconds(response: object) -> float:
+    """How long Ollama took to load its model. It reports some overhead for every call, which is latency."""
+    found = re.search(r'[,{]\s*"load_duration":\s*(\d{10,})', str(response))  # a second or more, in nanoseconds
+    return int(found[1]) / 1e9 if found else 0.0
 
 # %% ../../nbs/2_models/22_providers.ipynb #f045d780
 def _parameters(request: Request, refused: set[str]) -> dict[str, Any]:

@@ -26,13 +26,14 @@ def clock(monkeypatch):
     return clock
 
 
-def test_ollama_gets_the_chat_roles(monkeypatch):
+def test_ollama_gets_the_chat_roles_and_its_loading_is_no_latency(monkeypatch):
     monkeypatch.setattr(ChatServer, "_complete", lambda *request: {})  # litellm also asks what the model is
     reply = {"model": "m", "message": {"role": "assistant", "content": "4"}, "done": True, "done_reason": "stop"}
     messages = (("system", "Add."), ("user", "1 + 1"), ("assistant", "2"), ("user", "2 + 2"))
-    with ChatServer(lambda body: Fault(raw=json.dumps(reply).encode())) as server:
+    with ChatServer(lambda body: Fault(raw=json.dumps(reply | {"load_duration": 600 * 10**9}).encode())) as server:
         model = LiteLLMModel("ollama/m", api_base=server.url.removesuffix("/v1"))
-        assert model(Request(model.name, messages, max_tokens=9)).text == "4"
+        answered = model(Request(model.name, messages, max_tokens=9))
+    assert (answered.text, answered.seconds) == ("4", 0)
     (sent,) = (each for each in server.requests if each["path"] == "/api/chat")
     assert sent["options"]["num_predict"] == 9
     assert [(each["role"], each["content"]) for each in sent["messages"]] == list(messages)
