@@ -611,6 +611,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                       'moflow_nb/evaluation/regression.py'),
                                                  'moflow_nb.evaluation.regression.Regression.rough_variance': ( '0_course/surrogate.html#regression.rough_variance',
                                                                                                                 'moflow_nb/evaluation/regression.py'),
+                                                 'moflow_nb.evaluation.regression.Regression.shift': ( '0_course/surrogate.html#regression.shift',
+                                                                                                       'moflow_nb/evaluation/regression.py'),
                                                  'moflow_nb.evaluation.regression.design_of': ( '0_course/surrogate.html#design_of',
                                                                                                 'moflow_nb/evaluation/regression.py')},
             'moflow_nb.evaluation.replies': { 'moflow_nb.evaluation.replies.Column': ( '4_evaluation/replies.html#column',

@@ -22,7 +22,7 @@ def jittered(scores: Lanes, ties: np.random.Generator) -> Lanes:
     size = np.abs(scores[np.isfinite(scores)]).max(initial=0) + 1e-9
     return np.asarray(scores + 1e-6 * size * ties.random(scores.shape))
 
-# %% ../../nbs/0_course/15_racing.ipynb #6514ee76
+# %% ../../nbs/0_course/15_racing.ipynb #7746a173
 SETTLED = 0.002  # an expected improvement of a fifth of a point is not worth another call
 LEAST_GAIN = 1e-5  # of one purchase, averaged over all contests
 
@@ -43,7 +43,7 @@ class Stakes(NamedTuple):
 
 def stakes_of(posterior: Posterior, contests: Contests, servable: Lanes, ties: np.random.Generator) -> Stakes:
     """The worth of removing variance, anywhere."""
-    (mean, covariance, _), (preferences, allowed, weights) = posterior, contests
+    (mean, covariance, *_), (preferences, allowed, weights) = posterior, contests
     utilities, variances, squares = mean @ preferences.T, np.einsum("oww->ow", covariance), preferences**2
     leaders = jittered(np.where(allowed & servable[:, None], utilities, -np.inf), ties).argmax(0)
     margins = utilities - utilities[leaders, np.arange(len(leaders))]
@@ -56,7 +56,7 @@ def stakes_of(posterior: Posterior, contests: Contests, servable: Lanes, ties: n
     drawn = np.where(allowed[:, None], draws_from(posterior, ties) @ preferences.T, -np.inf)
     gains, won = drawn.max(0) - drawn[leaders, :, np.arange(len(leaders))].T, np.zeros(allowed.shape)
     np.add.at(won, (drawn.argmax(0), np.arange(len(leaders))), gains / len(gains))
-    counted *= np.minimum(won / np.maximum(improvements, SETTLED), 1)
+    counted *= (won.sum(0) > SETTLED) * np.minimum(won / np.maximum(improvements, SETTLED), 1)
     stakes = counted * densities / (2 * spreads)
     links = (stakes * squares.T[:, None]) @ (leaders[:, None] == np.arange(len(mean)))
     links += links.swapaxes(1, 2)

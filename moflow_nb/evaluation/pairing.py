@@ -27,7 +27,7 @@ def noise_correlation(residuals: Lanes, met: Lanes, overlaps: Sequence[Lanes]) -
     shares = np.maximum(shares, LEAST_SHARES)
     return np.asarray(1 - (shares / max(shares.sum(), 1) @ apart).reshape(len(met), -1))
 
-# %% ../../nbs/4_evaluation/50_pairing.ipynb #fdbb74cf
+# %% ../../nbs/4_evaluation/50_pairing.ipynb #ca7c75ec
 def pairing(residuals: Sequence[Lanes], overlaps: Sequence[Lanes]) -> tuple[Lanes, Lanes]:
     """What to add to each mean, and the covariance then. `residuals` have mean 0 and variance 1, the longest first."""
     counts = np.array([len(each) for each in residuals])
@@ -36,8 +36,4 @@ def pairing(residuals: Sequence[Lanes], overlaps: Sequence[Lanes]) -> tuple[Lane
     staircase[met] = np.concatenate(residuals)
     factor = np.linalg.cholesky(noise_correlation(staircase, 1.0 * met, overlaps))
     innovations = met * solve_triangular(factor, staircase, lower=True, check_finite=False)
-    shifts = innovations.sum(1) / counts
-    scatter = (8 + (innovations**2).sum(1) - counts * shifts**2) / (7 + counts)
-    covariance = factor * (np.maximum(scatter, 1) / counts) @ factor.T
-    within = np.minimum((counts * covariance.diagonal()) ** -0.5, 1)
-    return factor @ shifts, covariance * np.outer(within, within)
+    return factor @ (innovations.sum(1) / counts), factor * ((1 + 3 / counts) / counts) @ factor.T

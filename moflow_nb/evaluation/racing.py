@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['LIMITS_WEIGHT', 'INTERVALS_WEIGHT', 'NARROW', 'PER_BULK', 'SERVABLE_ROWS', 'FIRST_ROWS', 'MOST_RACED',
-           'MOST_PURCHASES', 'ROUND_SHARES', 'PATIENCE', 'contests_of', 'price_of', 'Estimator', 'Round', 'Racing']
+           'MOST_PURCHASES', 'WORSE', 'LAST_CHANCE', 'ROUND_SHARES', 'PATIENCE', 'contests_of', 'price_of', 'Estimator',
+           'Round', 'Racing']
 
 # %% ../../nbs/4_evaluation/59_racing.ipynb #5f1a1c5f
 from bisect import bisect_left
@@ -59,7 +60,7 @@ def price_of(surrogate: Surrogate, workflow: Workflow, variants: Variants, rows:
                 price += rate * lacking * max(factor * expenses.of_call(column.prompt), time)
     return price
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #7887c230
+# %% ../../nbs/4_evaluation/59_racing.ipynb #52e99cbb
 PER_BULK, SERVABLE_ROWS = 0.002, 2
 
 
@@ -95,9 +96,9 @@ class Estimator:
         return means - PER_BULK * np.array([[bulk(each)] for each in workflows]), variances
 
     def posterior(self, workflows: Sequence[Workflow]) -> Posterior:
-        (mean, covariance, noise), count = self.surrogate.posterior(workflows), len(self.objectives)
-        mean = mean[:, :count] - PER_BULK * np.array([[bulk(each)] for each in workflows])
-        return Posterior(mean, covariance[:count], noise[:, :count])
+        (mean, covariance, noise, ceiling), count = self.surrogate.posterior(workflows), len(self.objectives)
+        penalty = PER_BULK * np.array([[bulk(each)] for each in workflows])
+        return Posterior(mean[:, :count] - penalty, covariance[:count], noise[:, :count], ceiling[:count] - penalty)
 
     def evaluate(self, workflow: Workflow, rng: np.random.Generator) -> Lanes:
         self.workflows[workflow] = None
@@ -122,8 +123,10 @@ class Estimator:
     def table_of(self, workflow: Workflow) -> ReplyTable:
         return self.table
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #3a936868
+# %% ../../nbs/4_evaluation/59_racing.ipynb #013513ae
 FIRST_ROWS, MOST_RACED, MOST_PURCHASES = 4, 60, 60
+WORSE = 30  # a round stops at offers that are so many times worse than its first
+LAST_CHANCE = 10  # cheap rows always seem the better bargain, and would use up what an expensive leader needs
 ROUND_SHARES = 1 / 20, 1 / 6  # of the money: the least and the most that a round may spend
 
 
@@ -174,6 +177,7 @@ class Round:
         self.reached[job] = rung
         self.short |= price > self.left and bool(self.matrices[objectives, at, at].any())
         bonus = self.leads[at] * (variants == PLAIN and done < SERVABLE_ROWS)
+        bonus *= LAST_CHANCE if price > self.left - self.allowance else 1
         return Offer(at, objectives, len(rows) * (price <= self.left), price, bonus)
 
     def orders(self) -> dict[tuple[Workflow, Variants], int]:
@@ -182,7 +186,7 @@ class Round:
         best, spent, first = best_offers(self.posterior, self.matrices, offers, self.offer, self.racing.ties), 0.0, None
         for job, ratio in islice(best, MOST_PURCHASES):
             first = first or ratio
-            if orders and (spent + offers[job].price > self.allowance or ratio < first / 30):
+            if orders and (spent + offers[job].price > self.allowance or ratio < first / WORSE):
                 break
             spent, self.planned[job] = spent + offers[job].price, self.reached[job]
             orders[self.workflows[self.jobs[job][0]], self.jobs[job][1]] = self.planned[job]

@@ -34,7 +34,7 @@ def design_of(rows: Sequence[tuple[Lanes, Lanes]]) -> Design:
     features, weights = zip(*rows, strict=True)
     return Design(np.concatenate(features), np.concatenate(weights), np.cumsum([0, *map(len, features[:-1])]))
 
-# %% ../../nbs/0_course/14_surrogate.ipynb #bd7daf65
+# %% ../../nbs/0_course/14_surrogate.ipynb #955d1d5d
 KIND_WEIGHT, TAIL = 3.0, 5.0  # how many effects the prior counts for: in a kind's variance, and in a feature's
 
 
@@ -75,6 +75,10 @@ class Regression:
                 self._stretch = np.maximum(
                     (self._effects**2 / self.variances[kinds] + TAIL) / (self._determined + TAIL), 1
                 )
+
+    def shift(self, features: Lanes, amounts: Lanes) -> None:
+        """Add to the effects of some fitted features."""
+        self._effects[np.searchsorted(self._known, features)] += amounts
 
     def mean(self, design: Design) -> Lanes:
         """The posterior mean of each row."""

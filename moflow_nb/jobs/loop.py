@@ -6,9 +6,10 @@
 __all__ = ['Entries', 'Problem', 'Evaluator', 'Preset', 'given_rules', 'descend', 'behind_root', 'best_of', 'Search', 'front_of',
            'best_singles']
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #7ad34a34
+# %% ../../nbs/6_jobs/52_loop.ipynb #36787f5f
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import count
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -125,7 +126,7 @@ def best_of(evaluator: Evaluator, workflows: Sequence[Workflow]) -> list[Workflo
     best = undominated(evaluator.samples(workflows).mean(1).round(9)) if workflows else np.zeros(0)
     return [workflow for workflow, kept in zip(workflows, best, strict=True) if kept]
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #d3b56d9d
+# %% ../../nbs/6_jobs/52_loop.ipynb #f7d914d9
 class Search:
     """A tree search over workflows. `rules` replace the preset's, and `around` is a preference to stay near."""
 
@@ -158,15 +159,17 @@ class Search:
         self.evaluator.begin(seeds, required, limit)
         waiting = [Edit("start", (each,)) for each in dict.fromkeys([*required, *seeds]) if each not in self.values]
         self.stopped, self._seeds = "", self._seeds + len(waiting)
-        while not self.stopped:
+        for turn in count():
             try:
                 self._grow(waiting)
-                self.stopped = self.evaluator.measure()
+                self.stopped = self.evaluator.measure() if turn or not seeds else ""  # first show the opening
             except OutOfMoney:
                 self.stopped = "The search stopped when its share of the budget could buy no more."
             self._revise()
             yield
-            advice = () if self.stopped else self.problem.advice(self.served(), limit)
+            if self.stopped:
+                return
+            advice = self.problem.advice(self.served(), limit) if turn else ()
             waiting = [edit for edit in advice if not self.values.keys() >= set(edit.results)]
 
     def _grow(self, waiting: Sequence[Edit]) -> None:
