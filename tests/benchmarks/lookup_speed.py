@@ -32,7 +32,7 @@ def made_up_result(size: int, rng: np.random.Generator) -> Result:
         new_entry(Workflow((Step(str(n)),)), dict(zip(OBJECTIVES, row, strict=True)), 1) for n, row in enumerate(points)
     ]
     summary: Any = {"front": front, "baselines": [], "spent": 0, "notes": []}
-    return Result(summary, Path(), events=[])
+    return Result(summary, Path(), stored={})
 
 
 def run(quick: bool = False) -> pd.DataFrame:

@@ -15,7 +15,6 @@ from moflow_nb.evaluation.objectives import merit
 from moflow_nb.evaluation.own_objectives import read_objectives
 from moflow_nb.front_ends.cli import main
 from moflow_nb.models.store import Store
-from moflow_nb.results import lookup
 from moflow_nb.results.lookup import Front, OutOfReach, aim
 from moflow_nb.results.new_prices import repriced
 
@@ -42,8 +41,8 @@ def share_that_hold(posterior, confidence):
         truths = rng.beta(12, 4, size)
         right, costs = rng.binomial(rows, truths), np.exp(8 * truths + rng.normal(0, 0.7, size))
         means = (right + 12) / (rows + 16) if posterior else right / rows
-        errors = [posterior and (np.sqrt(mean * (1 - mean) / (rows + 17)), 0) for mean in means]
-        front = Front([entry(a, c, rows, errors=e) for a, c, e in zip(means, costs, errors, strict=True)])
+        errors = posterior and (1 / np.sqrt(rows + 17), 0)  # on the stabilised scale
+        front = Front([entry(a, c, rows, errors=errors) for a, c in zip(means, costs, strict=True)])
         floor = rng.uniform(0.6, 0.85)
         try:
             held.append(truths[front.best(CHEAP, {"accuracy": floor}, None, confidence)] >= floor)
@@ -58,8 +57,7 @@ def test_the_best_of_many_truly_meets_its_limit_nine_times_in_ten(posterior):
     assert held >= 0.9 > by_estimate + 0.05 and made > 0.7
 
 
-def test_the_confidence_is_that_all_limits_hold_together(monkeypatch):
-    monkeypatch.setattr(lookup, "POSTERIOR_WIDENING", 1.0)
+def test_the_confidence_is_that_all_limits_hold_together():
     one = entry(0.8, errors=(0.03, 0.1))
     for z, alone, together in [(1.25, False, False), (1.31, True, False), (1.62, True, False), (1.67, True, True)]:
         floor, ceiling = {"accuracy": bound(one, "accuracy", -z)}, {"cost": bound(one, "cost", z)}

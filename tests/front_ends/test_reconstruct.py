@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from moflow_nb.front_ends.demo_chain import HIDDEN, demo_reconstruction
+from moflow_nb.front_ends.demo import HIDDEN, demo_reconstruction
 from moflow_nb.front_ends.jobs import collect_pairs, reconstruct
 from moflow_nb.front_ends.result import load
 from moflow_nb.models.calls import Price, function_model
@@ -20,6 +20,12 @@ def test_the_demo_recovers_its_hidden_chain_and_explains_it_after_load(tmp_path)
     assert found.pick(fidelity=1).workflow == HIDDEN
     assert list(found.steps.index) == [1, 2]
     assert all(found.diff(pair).ours == found.diff(pair).theirs for pair in range(len(found.pairs)))
+
+
+def test_a_later_reconstruction_in_its_folder_leaves_the_pairs_of_an_earlier_one(tmp_path):
+    first = demo_reconstruction(tmp_path, progress=False)
+    pairs = load(tmp_path).pairs
+    assert demo_reconstruction(tmp_path, progress=False, seed=1).pairs != pairs == first.pairs
 
 
 def test_text_from_pairs_roles_and_models_is_escaped(tmp_path):

@@ -138,3 +138,11 @@ def test_a_loaded_result_can_be_explored(result):
     from ipywidgets import Widget
 
     assert isinstance(load(result.folder).explore(), Widget)
+
+
+def test_a_later_search_in_its_folder_changes_no_earlier_result(tmp_path):
+    first = search(doubling_rows(), doublers(), 0.005, run=tmp_path, **OPTIONS)
+    loaded, prices = load(tmp_path), {"large": Price(0.01, 0.02)}
+    tried, repriced = load(tmp_path).tried, first.reprice(prices).front
+    assert not search(doubling_rows(), doublers(), 0.02, run=tmp_path, **OPTIONS).tried.equals(tried)
+    assert first.tried.equals(tried) and loaded.tried.equals(tried) and loaded.reprice(prices).front == repriced

@@ -1,0 +1,18 @@
+# The recording holds replies to just these prompts: after a change, record again.
+equation:
+  temperature: 0
+  examples:
+  - input: There are 3 bags with 5 nuts in each. How many nuts are there?
+    output: 3 * 5 = 15
+  - input: Bo has 12 figs, eats 4 and picks 6. How many figs does Bo have?
+    output: 12 - 4 + 6 = 14
+sentence:
+  temperature: 0
+  examples:
+  - input: 'Ann has 14 hats and gets 3 more. How many hats does Ann have?
+
+
+      Previous reply:
+
+      14 + 3 = 17'
+    output: Ann has 17 hats, because 14 + 3 = 17.
