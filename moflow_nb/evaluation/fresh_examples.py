@@ -15,8 +15,7 @@ import numpy as np
 from ..algorithms.pareto import hypervolume
 from .entries import Entry, new_entry
 from .expenses import answers, stages_of, total_by_row
-from .objectives import LOG_SCALES, Objective, Tally, mean_of, ratio
-from .own_objectives import bound_to
+from .objectives import LOG_SCALES, Objective, Tally, bound_to, mean_of, ratio
 from .replies import Order, ReplyTable
 from .surrogate import Surrogate, estimated
 from ..models.calls import BYTES_PER_TOKEN

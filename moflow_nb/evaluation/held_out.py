@@ -12,8 +12,7 @@ from functools import reduce
 import numpy as np
 
 from .entries import Entry
-from .objectives import Objective, interval, ratio
-from .own_objectives import bound_to
+from .objectives import Objective, bound_to, interval, ratio
 from .replies import AS_GIVEN, Order, ReplyTable, Variant, complete
 from ..workflows.control import Lanes, last_stage
 from ..workflows.workflow import Workflow

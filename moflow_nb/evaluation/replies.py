@@ -18,10 +18,10 @@ from .graders import Grader, graded
 from ..models.calls import Request
 from ..models.ledger import Call, Ledger
 from ..workflows.answers import EXACT, Kind, find_answer, read_answer
+from ..workflows.code import failed_tests
 from ..workflows.control import Lanes, Progress, Replies, Stage, follow, last_stage
 from ..workflows.examples import Example
 from ..workflows.prompts import Prompt
-from ..workflows.tools import failed_tests
 from ..workflows.workflow import Workflow
 
 # %% ../../nbs/4_evaluation/43_replies.ipynb #0b37b703

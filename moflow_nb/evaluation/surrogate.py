@@ -19,8 +19,7 @@ from .entries import Entry, natural, new_entry, stabilised
 from .expenses import Expenses, stages_of
 from .features import KINDS, Feature, Rates, answer_shares, features
 from .measurements import PLAIN, Measurements, Sample
-from .objectives import LOG_SCALES, Objective, merit
-from .own_objectives import bound_to
+from .objectives import LOG_SCALES, Objective, bound_to, merit
 from .pairing import pairing
 from .regression import Design, Regression, design_of
 from .replies import ReplyTable

@@ -18,8 +18,7 @@ import numpy as np
 
 from ..algorithms.pareto import as_preference
 from ..evaluation.expenses import typical_cost
-from ..evaluation.objectives import OBJECTIVES, Objective
-from ..evaluation.paraphrases import evened, with_paraphrases
+from ..evaluation.objectives import OBJECTIVES, Objective, evened, with_paraphrases
 from .earlier_runs import Earlier, checksum
 from .edits import WORDINGS, Operator, PaperSpace, RacedSpace, Space
 from .loop import Preset
@@ -29,8 +28,7 @@ from ..models.errors import MoflowError
 from ..models.ledger import Call, Ledger
 from ..workflows.control import Lanes
 from ..workflows.examples import Example, split
-from ..workflows.prompts import Prompt, prompt_of
-from ..workflows.worked_examples import WORKED_ROWS, set_aside
+from ..workflows.prompts import WORKED_ROWS, Prompt, prompt_of, set_aside
 from ..workflows.workflow import Step, Workflow, read_workflow
 
 # %% ../../nbs/6_jobs/59_brief.ipynb #c04fbbe1

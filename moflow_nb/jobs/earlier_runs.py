@@ -18,7 +18,7 @@ from .edits import Space
 from ..models.errors import MoflowError
 from ..models.store import Store
 from ..workflows.examples import Example, plain
-from ..workflows.worked_examples import shown_in
+from ..workflows.prompts import shown_in
 from ..workflows.workflow import Workflow, from_plain
 
 # %% ../../nbs/6_jobs/64_earlier_runs.ipynb #bc6543ef

@@ -16,8 +16,7 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from ..evaluation.graders import Grader
-from ..evaluation.objectives import OBJECTIVES
-from ..evaluation.own_objectives import FIDELITY
+from ..evaluation.objectives import FIDELITY, OBJECTIVES
 from ..evaluation.racing import FIRST_ROWS, Racing
 from ..evaluation.replies import ReplyTable
 from ..evaluation.similarity import resolve_similarity
@@ -77,7 +76,7 @@ def stored_pairs(
         rows.append({"input": pair.input, "output": pair.target, "held_out": pair.input in held_out, "ours": ours})
     return rows
 
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #7ace12e4
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #797a9efb
 @dataclass
 class ReconstructionJob:
     """A reconstruction, ready to run in a session."""
@@ -127,11 +126,11 @@ class ReconstructionJob:
             "proposed": [role.name for role in proposed],
         }
         session.summary["details"] |= self.details | details
-        session.summary["notes"][:0] = notes_on(details)
+        session.summary["notes"][:0] = [*notes_on(details), *self.details["reading"]]
         ledger.store.put("pairs", stored_pairs([table, held_out], self.pairs, list(front), self.measure))
         session.report(search.tree.trace, list(front.values()), list(baselines.values()))
 
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #6e348f85
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #6a834f04
 def reconstruct(
     pairs: Any,
     models: Models | None = None,
@@ -155,10 +154,8 @@ def reconstruct(
     chosen, rng = preset_named(preset, RECONSTRUCTION_PRESETS), np.random.default_rng(whole_number("the seed", seed))
     if not isinstance(max_length, int | np.integer) or not 1 <= max_length <= 20:
         raise MoflowError(f"the maximum length must be a whole number from 1 to 20, not {max_length!r}")
-    rows, rules = (
-        [Example(pair.input, pair.target) for pair in read_pairs(pairs, input, target)],
-        given_rules(backup, selection, colouring),
-    )
+    notes, rules = list[str](), given_rules(backup, selection, colouring)
+    rows = [Example(pair.input, pair.target) for pair in read_pairs(pairs, input, target, notes)]
     similarity = similarity or ("sfe" if preset == "paper" else "words")
     parts = [part[:MOST_PAIRS] for part in split(rows, holdout, rng)]
     setup, roles, compare = Setup(models, budget, **options), read_library(primitives), resolve_similarity(similarity)
@@ -170,7 +167,7 @@ def reconstruct(
     def measure(ours: str, theirs: str) -> Any:
         return compare(without_thinking(ours), without_thinking(theirs))
 
-    details = {"preset": preset, "seed": int(seed)}
+    details = {"preset": preset, "seed": int(seed), "reading": notes}
     job = ReconstructionJob(chosen, rows, parts, roles, propose, length, measure, rules, rng, details)
     asked = {"rows": parts, "roles": roles, "similarity": similarity, "more": [length, seed, preset, propose]}
     return carry_out("reconstruct", job, setup, asked | rules)

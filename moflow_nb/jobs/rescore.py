@@ -16,9 +16,7 @@ from ..algorithms.trace import Trace
 from ..evaluation.entries import Entry, is_one_call, new_entry
 from ..evaluation.graders import read_graded
 from ..evaluation.held_out import check_held_out
-from ..evaluation.objectives import OBJECTIVES
-from ..evaluation.own_objectives import read_objectives
-from ..evaluation.paraphrases import evened
+from ..evaluation.objectives import OBJECTIVES, evened, read_objectives
 from ..evaluation.replies import ReplyTable
 from .brief import LACKING, MOST_ROWS, add_helpers, measurable
 from .edits import Space
@@ -28,7 +26,7 @@ from ..results.flow import Models
 from ..results.lookup import Summary
 from ..results.outputs import stored_outputs
 from ..workflows.examples import Example, plain
-from ..workflows.worked_examples import shown_in
+from ..workflows.prompts import shown_in
 from ..workflows.workflow import Workflow, from_plain
 
 # %% ../../nbs/6_jobs/66_rescore.ipynb #5e9e2b84

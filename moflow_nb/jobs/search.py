@@ -17,9 +17,7 @@ from ..evaluation.entries import is_one_call
 from ..evaluation.expenses import typical_cost
 from ..evaluation.fresh_examples import EXAMPLES, TRIALS
 from ..evaluation.graders import Graded, Grading, read_graded
-from ..evaluation.objectives import Score, shown
-from ..evaluation.own_objectives import read_objectives
-from ..evaluation.paraphrases import evened
+from ..evaluation.objectives import Score, evened, read_objectives, shown
 from ..evaluation.racing import FIRST_ROWS, Racing
 from ..evaluation.replies import ReplyTable
 from ..evaluation.surrogate import abilities

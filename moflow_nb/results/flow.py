@@ -21,9 +21,9 @@ from ..models.ledger import Ledger, Reservations
 from ..models.settings import Prices, Settings, above_zero, read_settings, resolve_models
 from ..models.store import Store
 from ..models.text_files import for_console
+from ..workflows.code import visible_tests_in
 from ..workflows.examples import Example
 from ..workflows.prompts import prompt_of
-from ..workflows.tools import visible_tests_in
 from ..workflows.workflow import Workflow, to_yaml
 
 # %% ../../nbs/5_results/44_flow.ipynb #01b548a0

@@ -6,7 +6,7 @@
 __all__ = ['MOST_SHOWN', 'FEWEST_EACH', 'FEWEST_IN_ALL', 'key_of', 'stored_outputs', 'outputs_in', 'outputs_frame',
            'save_outputs', 'without_a_model', 'nothing_scores']
 
-# %% ../../nbs/5_results/67_outputs.ipynb #21b3b42e
+# %% ../../nbs/5_results/67_outputs.ipynb #f75bdbf7
 import json
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ from contextlib import nullcontext
 from functools import cache
 from html import escape
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from ..evaluation.replies import ReplyTable, complete
 from ..evaluation.similarity import nearest
 from ..models.calls import Price
 from ..models.errors import MoflowError
-from ..workflows.answers import KindName
+from ..workflows.answers import KINDS
 from ..workflows.examples import Example
 from ..workflows.workflow import Workflow, to_plain
 
@@ -66,7 +66,7 @@ def outputs_in(stored: Any, workflow: Workflow, new_prices: Mapping[str, Price])
         records.append(record)
     return records
 
-# %% ../../nbs/5_results/67_outputs.ipynb #44cdfdfe
+# %% ../../nbs/5_results/67_outputs.ipynb #89f269e3
 _STYLE = (
     "<style>.moflow-outputs input:checked ~ div .right {display: none} "
     ".moflow-outputs td div {text-align: left; white-space: pre-wrap; max-height: 8em; "
@@ -101,9 +101,8 @@ def outputs_frame() -> Any:
 
         def to_csv(self, *arguments: Any, **options: Any) -> Any:
             formula = re.compile(r"\A(?![-+]?[\d.,]+%?\Z)(?=\s*[-=+@])")
-            return self._spelt(lambda text: formula.sub("'", text)).to_csv(
-                *arguments, **{"errors": "replace"} | options
-            )
+            options.setdefault("errors", "replace")
+            return self._spelt(lambda text: formula.sub("'", text)).to_csv(*arguments, **options)
 
         def to_excel(self, file: Any, **options: Any) -> None:  # type: ignore[misc, override]
             barred = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # from the file format
@@ -127,33 +126,26 @@ def save_outputs(frame: Any, path: str | Path) -> None:
     else:
         frame.to_excel(file, index=False)
 
-# %% ../../nbs/5_results/67_outputs.ipynb #204343d9
+# %% ../../nbs/5_results/67_outputs.ipynb #330710c4
 def without_a_model(searched: Sequence[Example], held: Sequence[Example], grader: str) -> dict[str, float]:
     """The share of rows that each guess gets right; none, unless the grader asks for the target itself."""
-    if grader not in (*get_args(KindName), "qa", "math"):
+    if grader not in (*KINDS, "qa", "math"):
         return {}
-    labels = 3 * len({each.target for each in searched}) <= len(searched) or grader == "label"
-    asked, commonest = held or searched, Counter(each.target for each in searched).most_common(1)[0][0]
-    guesses = {"the commonest target": [commonest] * len(asked)}
-    if labels and grader != "choice" and len(searched) > 1:
+    known, wanted = (np.array([row.target.casefold() for row in rows], object) for rows in (searched, held or searched))
+    shares = {"the commonest target": np.mean(wanted == Counter(known).most_common(1)[0][0])}
+    if (3 * len({*known}) <= len(known) or grader == "label") and grader != "choice" and len(known) > 1:
         places = nearest([each.input for each in searched], [each.input for each in held])
-        guesses["the nearest row's label"] = [searched[place].target for place in places]
-    return {
-        name: float(
-            np.mean([guess.casefold() == each.target.casefold() for guess, each in zip(some, asked, strict=True)])
-        )
-        for name, some in guesses.items()
-    }
+        shares["the nearest row's label"] = np.mean(wanted == known[places])
+    return {name: float(share) for name, share in shares.items()}
 
-# %% ../../nbs/5_results/67_outputs.ipynb #3f0e705d
+# %% ../../nbs/5_results/67_outputs.ipynb #2c70041d
 FEWEST_EACH, FEWEST_IN_ALL = 5, 60  # replies
 
 
 def nothing_scores(tables: Iterable[ReplyTable], singles: Sequence[Workflow] = ()) -> list[str]:
     """If no reply has scored, lines that say so and show three. Given `singles`, only once these have been tried."""
-    seen, read = [], set()
-    for table in (table for table in tables if table not in read):
-        read.add(table)
+    seen = []
+    for table in dict.fromkeys(tables):
         for column, replies in table.columns.items():
             if replies.score.any():
                 return []
@@ -163,9 +155,7 @@ def nothing_scores(tables: Iterable[ReplyTable], singles: Sequence[Workflow] = (
     had = [counts[who] for each in singles for who in (each.steps[0].model, bool(each.steps[0].examples))]
     if singles and (len(seen) < FEWEST_IN_ALL or min(had) < FEWEST_EACH):
         return []
-    lines = {
-        example.input: f"{prompt.model} said {text[-150:]!r}; the target is {example.target!r:.100}."
-        for prompt, example, text in seen[::-1]
-    }
-    advice = "Check the target column, the instruction and the grader."
-    return [f"All {len(seen)} replies scored 0. {advice}", *list(lines.values())[-3:]]
+    lines = [f"All {len(seen)} replies scored 0. Check the target column, the instruction and the grader."]
+    for prompt, example, text in list({each[1].input: each for each in seen[::-1]}.values())[-3:]:
+        lines.append(f"{prompt.model} said {text[-150:]!r}; the target is {example.target!r:.100}.")
+    return lines

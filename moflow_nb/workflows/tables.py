@@ -23,7 +23,7 @@ from ..models.errors import MoflowError
 from ..models.text_files import MAX_FILE_BYTES, read_bytes, read_text, unique_keys
 from .answers import collection_in
 
-# %% ../../nbs/3_workflows/28_tables.ipynb #64fdec5f
+# %% ../../nbs/3_workflows/28_tables.ipynb #752d5ee5
 @dataclass(frozen=True)
 class Row:
     """The cells of a row by tidied column name, and the row's place in its source."""
@@ -53,6 +53,10 @@ class Row:
         if self.cells[name] is None:
             raise self.error(f"{name!r} is empty")
         return cell_text(self.cells[name])
+
+    def get(self, *groups: str) -> str:
+        """The text of a cell that may be missing or empty."""
+        return "" if (cell := self.cells.get(self.column(*groups))) is None else cell_text(cell)
 
     def items(self, name: str) -> Any:
         """The list or mapping in a cell. In text, it is written as JSON, as Python, or with an item a line."""
@@ -86,7 +90,7 @@ def _row(where: str, named: Iterable[tuple[object, Any]], semicolons: bool = Fal
                 raise row.error(f"two columns are named {name!r}")
     return row
 
-# %% ../../nbs/3_workflows/28_tables.ipynb #3974badc
+# %% ../../nbs/3_workflows/28_tables.ipynb #d5d20746
 Grid = Iterable[Iterable[Any]]
 MAX_TITLE_ROWS, MAX_ROWS = 50, 2_000_000
 
@@ -102,13 +106,11 @@ def _grid_rows(source: str, grid: Grid, above: int, semicolons: bool = False) ->
     header = [*next(lines, (0, []))[1]]
     width = max((place for place, name in enumerate(header, 1) if name), default=0)
     for number, line in lines:
-        cells = [None if cell == "" else cell for cell in line]
+        where, cells = f"{source}, row {number}", [None if cell == "" else cell for cell in line]
         if any(cell is not None for cell in cells[len(header) or width :]):
-            raise MoflowError(
-                f"{source}, row {number}: more cells than headers. Put quotes around a cell that holds the separator."
-            )
+            raise MoflowError(f"{where}: more cells than headers. Put quotes around a cell that holds the separator.")
         if cells != header:  # joined files repeat their header
-            yield _row(f"{source}, row {number}", zip_longest(header, cells), semicolons)
+            yield _row(where, zip_longest(header, cells), semicolons)
 
 
 def _csv_rows(path: str, known: Collection[str], separators: str) -> Iterator[Row]:
@@ -139,12 +141,16 @@ def _shown(cell: Any) -> object:
     return digits.zfill(len(cell.number_format)) if set(cell.number_format) == {"0"} else digits
 
 
+def _check_size(path: str, sizes: Iterable[int]) -> None:
+    if sum(sizes) > MAX_FILE_BYTES:
+        raise MoflowError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes")
+
+
 def _excel_rows(path: str, known: Collection[str]) -> Iterator[Row]:
     from openpyxl import load_workbook  # type: ignore[import-untyped]
 
     file = io.BytesIO(read_bytes(path))
-    if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_FILE_BYTES:
-        raise MoflowError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes")
+    _check_size(path, (part.file_size for part in zipfile.ZipFile(file).infolist()))
     sheets: list[Any] = [s for s in load_workbook(file, read_only=True, data_only=True) if s.sheet_state == "visible"]
     for sheet in sheets:
         sheet.reset_dimensions()  # some programs store too small a size, which would hide rows
@@ -154,7 +160,7 @@ def _excel_rows(path: str, known: Collection[str]) -> Iterator[Row]:
         raise MoflowError(f"{path}: sheets {sheet.title!r} and {others[0][2].title!r} both hold a table. Keep one.")
     yield from _grid_rows(path, (map(_shown, cells) for cells in sheet.rows), above)
 
-# %% ../../nbs/3_workflows/28_tables.ipynb #e18c52b7
+# %% ../../nbs/3_workflows/28_tables.ipynb #c736fc0b
 def _record_rows(place: str, records: Iterable[tuple[int, object]]) -> Iterator[Row]:
     for number, record in records:
         if isinstance(record, list) and record and isinstance(record[0], Mapping) and "role" in record[0]:
@@ -165,16 +171,12 @@ def _record_rows(place: str, records: Iterable[tuple[int, object]]) -> Iterator[
 
 
 def _json_rows(path: str, known: Collection[str]) -> Iterator[Row]:
-    text, decoder, visible = (
-        read_text(path),
-        json.JSONDecoder(object_pairs_hook=unique_keys),
-        re.compile(r"[^\s\ufeff]"),
-    )
+    text, visible = read_text(path), re.compile(r"[^\s\ufeff]")
     values, line, start, end = [], 1, 0, 0
     while following := visible.search(text, end):
         line, start = line + text.count("\n", start, following.start()), following.start()
         try:
-            value, end = decoder.raw_decode(text, start)
+            value, end = json.JSONDecoder(object_pairs_hook=unique_keys).raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
             raise MoflowError(f"{path}, line {getattr(error, 'lineno', line)}: not valid JSON ({cause})") from None
@@ -187,7 +189,7 @@ def _json_rows(path: str, known: Collection[str]) -> Iterator[Row]:
         return _record_rows(f"{path}, row", enumerate(whole, 1))
     return _record_rows(f"{path}, line", values)
 
-# %% ../../nbs/3_workflows/28_tables.ipynb #b1d3e232
+# %% ../../nbs/3_workflows/28_tables.ipynb #63e3a41d
 def _rows(source: Any, known: Collection[str]) -> Iterator[Row]:
     if hasattr(source, "columns") and hasattr(source, "notna"):
         frame = source.astype(object).where(source.notna(), None)
@@ -218,10 +220,8 @@ def _parquet_rows(path: str) -> Iterator[Row]:
     from pyarrow.parquet import ParquetFile  # type: ignore[import-untyped]
 
     file = ParquetFile(io.BytesIO(read_bytes(path)))
-    if sum(file.metadata.row_group(place).total_byte_size for place in range(file.num_row_groups)) > MAX_FILE_BYTES:
-        raise MoflowError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes")
-    batches = file.iter_batches()
-    return _record_rows(f"{path}, row", enumerate((row for batch in batches for row in batch.to_pylist()), 1))
+    _check_size(path, (file.metadata.row_group(place).total_byte_size for place in range(file.num_row_groups)))
+    return _record_rows(f"{path}, row", enumerate((row for part in file.iter_batches() for row in part.to_pylist()), 1))
 
 
 def read_rows(source: object, known: Collection[str]) -> list[Row]:

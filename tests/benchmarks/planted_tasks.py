@@ -15,8 +15,7 @@ import numpy as np
 import moflow_nb as mf
 from benchmarks.planted_replies import OWN_PROMPT, STAGE, World
 from benchmarks.scratch_runs import search_within
-from moflow_nb.evaluation.objectives import OBJECTIVES, PARAPHRASES, ratio
-from moflow_nb.evaluation.paraphrases import REWORD
+from moflow_nb.evaluation.objectives import OBJECTIVES, PARAPHRASES, REWORD, ratio
 from moflow_nb.models.calls import Reply, estimate_tokens
 from moflow_nb.workflows.control import Replies, follow, last_stage
 

@@ -8,8 +8,7 @@ import pytest
 from benchmarks.planted_regret import PlantedRegret
 from benchmarks.planted_tasks import FIVE, PlantedTask, planted_task
 from moflow_nb.evaluation.graders import resolve_grader
-from moflow_nb.evaluation.objectives import OBJECTIVES
-from moflow_nb.evaluation.paraphrases import with_paraphrases
+from moflow_nb.evaluation.objectives import OBJECTIVES, with_paraphrases
 from moflow_nb.evaluation.replies import Order, ReplyTable, Variant
 from moflow_nb.jobs.edits import Chooser, Draft, Space, read_roles
 from moflow_nb.models.ledger import Ledger

@@ -16,7 +16,7 @@ from moflow_nb.models.calls import Request
 from moflow_nb.models.cluster import workers
 from moflow_nb.models.ledger import Ledger
 from moflow_nb.models.providers import SET_UP_ATTEMPTS, LiteLLMModel
-from moflow_nb.workflows import tools
+from moflow_nb.workflows import code
 from moflow_nb.workflows.examples import Example
 
 distributed = pytest.importorskip("distributed")
@@ -51,7 +51,7 @@ def test_a_search_by_the_schedulers_address_equals_one_process(client, alone, tm
 
 
 def test_sandboxed_grading_runs_on_the_workers(client, monkeypatch):
-    monkeypatch.setattr(tools, "run_python", None)  # so that it cannot run in this process
+    monkeypatch.setattr(code, "run_python", None)  # so that it cannot run in this process
     coder = mf.function_model(lambda messages: "def twice(x):\n    return 2 + x", name="coder")
     tests = [f"assert twice({x}) == {2 * x}" for x in (2, 3)]
     examples = [Example(f"Write twice ({test})", tests=test, visible_tests=(test,)) for test in tests]

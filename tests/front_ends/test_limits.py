@@ -11,8 +11,7 @@ from checkout import ROOT
 
 import moflow_nb as mf
 from moflow_nb.evaluation.entries import bound, new_entry
-from moflow_nb.evaluation.objectives import merit
-from moflow_nb.evaluation.own_objectives import read_objectives
+from moflow_nb.evaluation.objectives import merit, read_objectives
 from moflow_nb.front_ends.cli import main
 from moflow_nb.models.store import Store
 from moflow_nb.results.lookup import Front, OutOfReach, aim

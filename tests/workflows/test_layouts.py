@@ -48,6 +48,11 @@ def test_a_column_of_unknown_use_stops_the_reading_and_one_about_the_row_is_note
     assert task.examples[0].row == {"id": 1, "product": "pen", "question": "Is it wet?"}
 
 
+def test_pairs_name_the_short_columns_that_they_leave_out():
+    rows, notes = table("input,language,output", ("Greet.", "French", "Salut"), ("Greet.", "Dutch", "Hoi")), []
+    assert read_pairs(rows, notes=notes)[0].input == "Greet." and "language" in notes[0]
+
+
 def test_the_user_names_the_columns(tmp_path):
     (path := tmp_path / "t.csv").write_text(
         "Tickets\n\nMail Subject;Mail Body;Queue\nLate;Where is it?;post\n;Hi;desk\n"

@@ -40,6 +40,24 @@ def test_the_right_letter_follows_the_shuffle(row):
     assert len({example.target for example in examples}) > 1
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"Correct Answer": "blue", "Incorrect Answer 1": "red", "Explanation": "It is blue.", "Feedback_EV_1": "blue"},
+        {"Correct Answer": "blue", "Incorrect Answer 1": "red", "Pre-Revision Incorrect Answer 1": "red"},
+        {"options": COLOURS, "answer": "C", "answer_text": "blue", "cot_content": "So blue.", "rationale": "blue"},
+        {"context": [["Sky", ["It is up."]]], "answer": "blue", "supporting_facts": [["blue", 0]]},
+    ],
+)
+def test_a_row_does_not_give_its_answer_away(row):
+    assert read_task([{"id": 7, "question": "The sky?", **row}]).examples[0].row == {"id": 7, "question": "The sky?"}
+
+
+def test_a_column_that_a_layout_does_not_show_is_named():
+    task = read_task([{"question": "2 + 3?", "hint": "Add.", "subject": "sums", "answer": "#### 5"}])
+    assert task.name == "GSM8K" and "hint, subject" in task.notes[0]
+
+
 def test_options_that_refer_to_others_keep_their_order():
     row = {"question": "The sky?", "options": ["red", "blue", "None of the above"], "answer": "B"}
     assert {read_task([row], seed=seed).examples[0].target for seed in range(12)} == {"B"}

@@ -5,10 +5,8 @@ import warnings
 
 import pytest
 
-from moflow_nb.workflows import tools
-from moflow_nb.workflows.code import as_text
+from moflow_nb.workflows.code import REPORT_CHARACTERS, TOOLS, as_text, failed_tests, visible_tests_in
 from moflow_nb.workflows.sandbox import SandboxError
-from moflow_nb.workflows.tools import REPORT_CHARACTERS, TOOLS, failed_tests, visible_tests_in
 
 TASK = 'import math\n\ndef half(x):\n    return x / 2\n\ndef f(x):\n    """The root of half of x."""\n'
 TESTS = ["assert f(8) == 2", "def check(candidate):\n    assert candidate(18) == 3\ncheck(f)"]
@@ -79,7 +77,7 @@ def test_verdicts_are_remembered_and_sandbox_failures_are_not(monkeypatch):
 
     assert failed_tests("", "x = 1", ["assert x == 1"]) == []
     with monkeypatch.context() as patch:
-        patch.setattr(tools, "run_python", broken)
+        patch.setattr("moflow_nb.workflows.code.run_python", broken)
         assert failed_tests("", "x = 1", ["assert x == 1"]) == []
         for check in (failed_tests, TOOLS["run tests"], TOOLS["run code"]):
             with pytest.raises(SandboxError):
