@@ -51,7 +51,7 @@ def leading(done: Lanes) -> int:
     """How many of the first lanes are true."""
     return len(done) if done.all() else int(done.argmin())
 
-# %% ../../nbs/4_evaluation/53_expenses.ipynb #9abfb969
+# %% ../../nbs/4_evaluation/53_expenses.ipynb #9265803b
 class Expenses:
     """Guesses at cost and latency. The first replies in the table set the length of a usual one."""
 
@@ -83,6 +83,8 @@ class Expenses:
 
     def rates(self, workflow: Workflow, abilities: Mapping[str, float]) -> tuple[Rates, ...]:
         """A workflow's rates in tenths, given each model's accuracy on the stabilised scale."""
+        if all(step.when == "always" and step.samples == 1 and not step.vote for step in workflow.steps):
+            return (Rates(1, 1, 0),) * len(workflow.steps)  # as below, but a chain search meets thousands
         stages, found = stages_of(last_stage(workflow)), []
         for at in accumulate((group[0].repeat for group in workflow.groups[:-1]), initial=0):
             before, when, calls = stage = stages[at]

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['LIMITS_WEIGHT', 'INTERVALS_WEIGHT', 'NARROW', 'PER_BULK', 'SERVABLE_ROWS', 'FIRST_ROWS', 'MOST_RACED',
-           'MOST_PURCHASES', 'WORSE', 'LAST_CHANCE', 'ROUND_SHARES', 'PATIENCE', 'contests_of', 'price_of', 'Estimator',
-           'Round', 'Racing']
+           'MOST_PURCHASES', 'LAST_CHANCE', 'ROUND_SHARES', 'PATIENCE', 'contests_of', 'price_of', 'Estimator', 'Round',
+           'Racing']
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #5f1a1c5f
+# %% ../../nbs/4_evaluation/59_racing.ipynb #9312f875
 from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
@@ -16,7 +16,7 @@ from itertools import islice
 import numpy as np
 
 from ..algorithms.pareto import undominated
-from .acquisition import Contests, Offer, best_offers, jittered, stakes_of
+from .acquisition import SETTLED, Contests, Offer, best_offers, jittered, stakes_of
 from .entries import Entry
 from .expenses import answers, stages_of, typical_cost
 from .features import bulk
@@ -123,9 +123,8 @@ class Estimator:
     def table_of(self, workflow: Workflow) -> ReplyTable:
         return self.table
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #013513ae
+# %% ../../nbs/4_evaluation/59_racing.ipynb #309d2f8d
 FIRST_ROWS, MOST_RACED, MOST_PURCHASES = 4, 60, 60
-WORSE = 30  # a round stops at offers that are so many times worse than its first
 LAST_CHANCE = 10  # cheap rows always seem the better bargain, and would use up what an expensive leader needs
 ROUND_SHARES = 1 / 20, 1 / 6  # of the money: the least and the most that a round may spend
 
@@ -159,7 +158,7 @@ class Round:
         self.workflows, self.leads, self.factors = [workflows[at] for at in raced], leads[raced], factors[raced]
         self.jobs = [(at, variants) for at in range(len(raced)) for variants in self.measurements.rows]
         self.planned = [self.measurements.count(self.workflows[at], variants) for at, variants in self.jobs]
-        self.reached, self.short = list(self.planned), False
+        self.reached, self.short, self.gain = list(self.planned), False, 0.0
 
     def offer(self, job: int) -> Offer:
         """The next batch of a job: half as many rows again, or enough to tell something, if the round can pay."""
@@ -186,13 +185,15 @@ class Round:
         best, spent, first = best_offers(self.posterior, self.matrices, offers, self.offer, self.racing.ties), 0.0, None
         for job, ratio in islice(best, MOST_PURCHASES):
             first = first or ratio
-            if orders and (spent + offers[job].price > self.allowance or ratio < first / WORSE):
+            if orders and (spent + offers[job].price > self.allowance or ratio < first / 30):
+                self.gain += np.inf if ratio >= first / 30 else 0  # there was more to buy
                 break
+            self.gain += ratio * offers[job].price
             spent, self.planned[job] = spent + offers[job].price, self.reached[job]
             orders[self.workflows[self.jobs[job][0]], self.jobs[job][1]] = self.planned[job]
         return orders
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #0845ced6
+# %% ../../nbs/4_evaluation/59_racing.ipynb #4aabc6e5
 PATIENCE = 3
 
 
@@ -252,7 +253,8 @@ class Racing(Estimator):
         self.table.buy((Order(job[0], some, variant) for job, some in rows.items() for variant in job[1]), self.limit)
         self._learn()
         self.refused |= {job for job, count in orders.items() if measurements.count(*job) < count}
-        self._idle = self._idle + 1 if len(self.table.calls) == calls and (not orders or self.refused) else 0
+        idle = not plan or plan.gain < SETTLED / 10 or (len(self.table.calls) == calls and self.refused)
+        self._idle = self._idle + 1 if idle else 0
         used_up = self.limit - ledger.used < purse * ROUND_SHARES[0] / 2  # the rest would go a call or two at a time
         if self._idle < PATIENCE and not used_up:
             return ""
