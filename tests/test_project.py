@@ -91,6 +91,20 @@ def test_no_stored_output_shows_a_local_path_or_an_error():
     assert not [path.name for path in NOTEBOOKS if pattern.search(path.read_text("utf-8"))]
 
 
+def prose_of(page):
+    if page.suffix == ".md":
+        return page.read_text("utf-8")
+    cells = json.loads(page.read_text("utf-8"))["cells"]
+    return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+
+
+def test_every_link_to_a_file_leads_to_one():
+    pages = [*NOTEBOOKS, *ROOT.glob("*.md"), ROOT / "data/README.md"]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([\w./-]+\.\w+)[#)]", prose_of(page))]
+    assert len(links) > 40
+    assert not [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()]
+
+
 def test_a_title_cell_holds_nothing_that_the_site_would_drop():
     titles = {path.name: "".join(json.loads(path.read_text("utf-8"))["cells"][0]["source"]) for path in NOTEBOOKS}
     assert not [name for name, title in titles.items() if not re.fullmatch(r"# .*\n\n> .*", title)]

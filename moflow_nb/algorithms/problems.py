@@ -44,7 +44,7 @@ def treasure_hunt() -> TableProblem:
     }
     return TableProblem(("gold", "health"), ((0, 0), (10, 10)), table)
 
-# %% ../../nbs/1_algorithms/12_problems.ipynb #2b68d49c
+# %% ../../nbs/1_algorithms/12_problems.ipynb #8bb39258
 def random_momdp(
     seed: int, *, depth: int = 3, width: int = 3, actions: int = 2, outcomes: int = 2, objectives: int = 2
 ) -> TableProblem:
@@ -53,15 +53,14 @@ def random_momdp(
 
     def move(step: int) -> list[Outcome]:
         chances, places = rng.dirichlet(np.ones(outcomes)), rng.choice(width, outcomes, replace=False)
-        return [
-            Outcome(p, (step + 1, int(place)), rng.random(objectives)) for p, place in zip(chances, places, strict=True)
-        ]
+        states = [(step + 1, place) for place in places.tolist()]
+        return list(map(Outcome, chances, states, rng.random((outcomes, objectives))))
 
     table = {(step, place): {a: move(step) for a in range(actions)} for step in range(depth) for place in range(width)}
     names = [f"objective {number + 1}" for number in range(objectives)]
     return TableProblem(names, (np.zeros(objectives), np.full(objectives, depth)), table, start=(0, 0))
 
-# %% ../../nbs/1_algorithms/12_problems.ipynb #6dfd7237
+# %% ../../nbs/1_algorithms/12_problems.ipynb #5aa86467
 class Position(NamedTuple):
     """The state of an environment: what it shows, and after how many steps."""
 
@@ -80,6 +79,9 @@ class Draw(NamedTuple):
     subseed: int | None
     after: Position
     reward: tuple[float, ...]
+
+    def looks_like(self, other: "Draw") -> bool:
+        return (self.after.observation, self.reward) == (other.after.observation, other.reward)
 
 
 def frozen(observation: Any) -> Hashable:
@@ -151,7 +153,7 @@ class Replayer:
             if self._step(action, subseed)[0] != expected:
                 raise ValueError(_UNREPEATABLE)
 
-# %% ../../nbs/1_algorithms/12_problems.ipynb #1a112c99
+# %% ../../nbs/1_algorithms/12_problems.ipynb #66b16b55
 class GymProblem(Replayer):
     """A MO-Gymnasium environment, or its id, as a MOMDP. A step that draws random numbers is tried `samples` times."""
 
@@ -201,9 +203,7 @@ class GymProblem(Replayer):
         """Sample a random step. Shares found at another time are reused, if each outcome's subseed repeats it now."""
         earlier = self._sampled.get((state.observation, action), [])
         again = [Draw(draw.share, draw.subseed, *self._sample(state, action, draw.subseed)) for draw in earlier]
-        if again and [(d.after.observation, d.reward) for d in again] == [
-            (d.after.observation, d.reward) for d in earlier
-        ]:
+        if again and all(new.looks_like(old) for new, old in zip(again, earlier, strict=True)):
             return again
         results = [self._sample(state, action, subseed) for subseed in range(self.samples)]
         draws = [Draw(n / self.samples, results.index(result), *result) for result, n in Counter(results).items()]

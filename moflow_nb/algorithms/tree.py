@@ -127,7 +127,7 @@ def resolve_colouring(colouring: Colouring) -> Colouring:
     check_signature(colouring, "a colouring is a function, such as red_black(),", "node", "scores")
     return colouring
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #fadf9d8f
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #def405d3
 def answer_of(rule: Callable[..., Any], *arguments: Any) -> Any:
     """What a rule makes of arguments whose arrays are locked."""
     try:
@@ -150,8 +150,7 @@ def checked_backup(backup: Backup, node: Node, children: Sequence[Child], prefer
             f"the backup {rule_name(backup)} must return finite points of shape (1 or more, {len(preference)}); "
             f"at a {node.kind} node with {len(children)} children it returned {result!r:.200}"
         )
-    points.setflags(write=False)
-    return points
+    return read_only(points)
 
 
 def checked_terms(
@@ -182,7 +181,7 @@ def checked_colour(colouring: Colouring, node: Standing, scores: Vector) -> Colo
             return Colour(bool(red), float(score), float(threshold), bool(room), bool(can_deepen))
     raise ValueError(f"a colouring must return True (wider), False (deeper) or a finite Colour, not {answer!r:.200}")
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #728d87b5
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #fb6f2d0a
 class Tree:
     """A multi-objective Monte Carlo tree search. Without `evaluate`, each iteration is an episode, all of it kept.
 
@@ -221,11 +220,8 @@ class Tree:
         self.stale: dict[int, dict[Vertex, Vector | None]] = defaultdict(dict)
         named = {"backup": self.backup, "selection": self.selection, "colouring": colouring}
         self.event: Event = {"kind": "start", "nodes": [["decision", str(problem.start), 0]], "noisy": bool(noisy)}
-        self.event |= {
-            "objectives": list(map(str, problem.objectives)),
-            "low": self.low.tolist(),
-            "high": high.tolist(),
-        }
+        self.event["objectives"] = list(map(str, problem.objectives))
+        self.event["low"], self.event["high"] = self.low.tolist(), high.tolist()
         self.trace = Trace([self.event | {"rules": {part: rule and rule_name(rule) for part, rule in named.items()}}])
 
     @property
@@ -325,7 +321,7 @@ def draw_outcome(tree: Tree, branches: Sequence[Branch]) -> Branch:
     chances = [branch.probability for branch in branches]
     return branches[tree.rng.choice(len(chances), p=np.divide(chances, sum(chances)))]
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #a0c0d229
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #e7aecd47
 def expand(tree: Tree, node: Decision, can_go_deeper: bool) -> Action | None:
     """A new action, if the node has one and should go wider."""
     if tree.colouring is not None and node.number != UNNUMBERED:
@@ -364,9 +360,8 @@ def arrival(tree: Tree, before: Decision, branch: Branch) -> Decision:
     if node := tree.layers[before.level + 2].get(branch.state):
         return node
     full = tree.propose is None and not len(tree.problem.actions(branch.state))
-    return Decision(
-        before.level + 2, tree.nothing, state=branch.state, earned=branch.plus_reward(before.earned), full=full
-    )
+    earned = branch.plus_reward(before.earned)
+    return Decision(before.level + 2, tree.nothing, state=branch.state, earned=earned, full=full)
 
 
 def standing(tree: Tree, node: Decision) -> Standing:
@@ -385,13 +380,12 @@ def take_census(tree: Tree) -> None:
     """Score every node: at each iteration while the tree is small, then so seldom that time stays linear."""
     if (colouring := tree.colouring) is not None and tree.iterations >= tree.next_census:
         nodes = {node.number: standing(tree, node) for layer in tree.layers.values() for node in layer.values()}
-        tree.scores = read_only(
-            np.sort([checked_colour(colouring, node, tree.scores).score for node in nodes.values()])
-        )
+        scores = [checked_colour(colouring, node, tree.scores).score for node in nodes.values()]
+        tree.scores = read_only(np.sort(scores))
         tree.event["census"] = [[n, *checked_colour(colouring, node, tree.scores)] for n, node in nodes.items()]
         tree.next_census = tree.iterations + (len(nodes) // 8 if len(nodes) > 128 else 0)
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #cd9e96a3
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #8ea8353d
 def evaluate(tree: Tree, leaf: Decision) -> Vector:
     if tree.evaluate is None:
         return tree.zero
@@ -425,9 +419,8 @@ def grow(tree: Tree, steps: Sequence[Step], value: Vector) -> None:
                 set_estimate(tree, ending, tree.zero)
                 close(tree, [ending], "exhausted")
     tree.iterations, leaf.evaluations = tree.iterations + 1, leaf.evaluations + 1
-    set_estimate(
-        tree, leaf, value if leaf.estimate is None else leaf.estimate + (value - leaf.estimate) / leaf.evaluations
-    )
+    mean = value if leaf.estimate is None else leaf.estimate + (value - leaf.estimate) / leaf.evaluations
+    set_estimate(tree, leaf, mean)
     event["path"], event["value"] = [node.number for node in path], value.tolist()
     close(tree, path, "exhausted")
     close(tree, path if tree.any_familiar else (), "familiar")
@@ -484,7 +477,7 @@ def note_arrival(tree: Tree, node: Decision) -> None:
         later.familiar = tree.any_familiar = True
         close(tree, later.parents, "familiar")
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #57ab75d9
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #8e8ca73e
 def mark_stale(tree: Tree, nodes: Iterable[Vertex], gain: Vector | None = None) -> None:
     for node in nodes:
         stale = tree.stale[node.level]
@@ -533,9 +526,7 @@ def new_set(tree: Tree, node: Decision | Chance) -> tuple[Points, int | None]:
     elif tree.steady and node.estimate is not None and not node.children:
         return node.estimate[None], node.number
     else:
-        seen, children = (
-            Node("decision", node.visits, node.estimate),
-            [Child(c.points, c.visits) for c in node.children],
-        )
+        seen = Node("decision", node.visits, node.estimate)
+        children = [Child(child.points, child.visits) for child in node.children]
     given = seen, children, tree.preference
     return read_only(tree.backup(*given)) if tree.steady else checked_backup(tree.backup, *given), None

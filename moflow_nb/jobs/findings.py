@@ -19,7 +19,7 @@ from ..evaluation.replies import ReplyTable, complete
 from ..evaluation.similarity import Similarity
 from .chains import simplified
 from .loop import Evaluator
-from ..results.front import LEAST_LEAD
+from ..results.coverage import LEAST_LEAD
 from ..workflows.examples import Example
 from ..workflows.workflow import Step, Workflow
 

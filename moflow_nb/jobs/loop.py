@@ -24,7 +24,7 @@ from ..evaluation.fresh_examples import OutOfMoney
 from ..evaluation.objectives import Objective, merit
 from ..evaluation.replies import ReplyTable
 from .edits import Chooser, Draft, Edit
-from ..results.front import readable
+from ..results.coverage import readable
 from ..workflows.control import Lanes
 from ..workflows.workflow import Workflow
 

@@ -6,7 +6,7 @@
 __all__ = ['NO_CHOICE', 'BUILT_IN', 'Yardstick', 'choices', 'trial', 'job_trial', 'margin', 'Comparison', 'standard_problems',
            'by_name', 'compare_rules']
 
-# %% ../../nbs/8_lab/11_comparing_rules.ipynb #110dc1cf
+# %% ../../nbs/8_lab/11_comparing_rules.ipynb #9e7887f1
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -33,7 +33,7 @@ from ..algorithms.selection import SELECTIONS
 from ..algorithms.trace import Trace
 from ..algorithms.tree import Decision, Tree, rule_name
 from ..evaluation.objectives import merit
-from .contract import RuleKind, as_rule
+from .contract import RuleKind, as_rule, check_kind
 from ..models.cluster import workers
 from ..views.front_plot import literal
 
@@ -79,7 +79,7 @@ class Yardstick:
             "points": len(tree.front),
         }
 
-# %% ../../nbs/8_lab/11_comparing_rules.ipynb #04e009f8
+# %% ../../nbs/8_lab/11_comparing_rules.ipynb #fcd3131b
 NO_CHOICE = {
     "backup": "no chance node met two outcomes, so backups could differ only at decisions",
     "selection": "no node had two children left to choose from",
@@ -91,12 +91,8 @@ def choices(trace: Trace, kind: RuleKind) -> int:
     """Chance nodes with several outcomes, for a backup. For the others, the times that the rule had alternatives."""
     if kind == "backup":
         return sum(node.kind == "chance" and len(trace.edges(number)) > 1 for number, node in enumerate(trace.nodes))
-    asked = (
-        (at, each[0])
-        for at in range(len(trace))
-        for each in trace[at].get("choices" if kind == "selection" else "colours", ())
-    )
-    return sum(bool(trace.edges(node, at - 1)) for at, node in asked)
+    topic = "choices" if kind == "selection" else "colours"
+    return sum(bool(trace.edges(node, at - 1)) for at in range(len(trace)) for node, *_ in trace[at].get(topic, ()))
 
 
 def trial(
@@ -134,7 +130,7 @@ def margin(values: "pd.Series[float]") -> float:
     """Half the width of the 95% interval of a mean."""
     return float(stats.t.ppf(0.975, len(values) - 1) * values.std() / np.sqrt(len(values)))
 
-# %% ../../nbs/8_lab/11_comparing_rules.ipynb #fe1cdb58
+# %% ../../nbs/8_lab/11_comparing_rules.ipynb #4b96889d
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
     """One row of `readings` for each problem, rule, seed and measured iteration. The first rule is the default."""
@@ -158,10 +154,8 @@ class Comparison:
     def notes(self) -> list[str]:
         """The rules that never had a choice to make."""
         idle = self.table.query("choices == 0 and rule != 'no colouring'").reset_index().groupby("problem").rule
-        return [
-            f"In {name!r}, {', '.join(each)} never had a choice to weigh: {NO_CHOICE[self.kind]}."
-            for name, each in idle
-        ]
+        cause = f"never had a choice to weigh: {NO_CHOICE[self.kind]}"
+        return [f"In {name!r}, {', '.join(each)} {cause}." for name, each in idle]
 
     def plot(self) -> Figure:
         """For each problem, what each rule's policies earn as the search goes on."""
@@ -191,7 +185,7 @@ class Comparison:
         self.plot().savefig(picture := BytesIO(), format="png")
         display(Image(picture.getvalue()), self.table.round(4), *map(Pretty, self.notes))  # type: ignore[no-untyped-call]
 
-# %% ../../nbs/8_lab/11_comparing_rules.ipynb #80965a81
+# %% ../../nbs/8_lab/11_comparing_rules.ipynb #eb0e58ee
 BUILT_IN: dict[str, Mapping[str, Any]] = {
     "backup": {"expected": BACKUPS["expected"]} | BACKUPS,
     "selection": SELECTIONS,
@@ -239,8 +233,7 @@ def compare_rules(
     """
     check_count("seeds", seeds, least=2)
     check_count("iterations", iterations)
-    if kind not in list(BUILT_IN):
-        raise ValueError(f"kind must be one of {', '.join(BUILT_IN)}, not {kind!r:.60}")
+    check_kind(kind)
     if unknown := sorted(fixed.keys() - (BUILT_IN.keys() - {kind})):
         raise ValueError(f"there is no option {unknown[0]!r}: beside a {kind}, only the other two rules can be fixed")
     problems = standard_problems() if problems is None else problems

@@ -7,7 +7,7 @@ __all__ = ['RuleKind', 'DIGITS', 'BASE', 'Ask', 'Property', 'Changes', 'ANSWERS'
            'written', 'checked_answer', 'leaves_inputs_alone', 'answers', 'repeats_itself', 'holds_after',
            'ignores_order', 'better_sets', 'more_visits', 'better_first_child', 'newer_first_child', 'better_node',
            'set_no_worse', 'first_no_worse', 'set_is_undominated', 'set_is_in_range', 'leaf_is_black', 'Counterexample',
-           'smallest_counterexample', 'Verdict', 'as_rule', 'check_rule']
+           'smallest_counterexample', 'Verdict', 'check_kind', 'as_rule', 'check_rule']
 
 # %% ../../nbs/8_lab/10_checking_rules.ipynb #5469f217
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,7 +27,7 @@ from ..algorithms.red_black_colouring import Standing
 from ..algorithms.selection import SELECTIONS
 from ..algorithms.tree import checked_backup, checked_colour, checked_terms, read_only, rule_name
 
-# %% ../../nbs/8_lab/10_checking_rules.ipynb #8839ebdb
+# %% ../../nbs/8_lab/10_checking_rules.ipynb #63255784
 RuleKind: TypeAlias = Literal["backup", "selection", "colouring"]
 DIGITS, BASE = 120, 8
 
@@ -70,17 +70,11 @@ def case_of(kind: RuleKind, digits: Sequence[int]) -> Any:
     grid = [0.0, 1, 2, -1, 3, -2, 4, 5] if kind == "backup" else [0.0, 1, 0.5, 0.25, 0.75]
     (chance, own), objectives = pick([False, kind == "backup"], 2), some(5, 1)
     sets = [read_only(pick(grid, 15).reshape(3, 5)[some(3, 1)][:, objectives]) for _ in range(4)]
-    visits, shares, kept = (
-        pick([1, 2, 5, 100], 4).tolist(),
-        pick([1, 2, 3], 4),
-        some(4, int(chance) + 2 * (kind != "backup")),
-    )
+    visits, shares = pick([1, 2, 5, 100], 4).tolist(), pick([1, 2, 3], 4)
+    kept = some(4, int(chance) + 2 * (kind != "backup"))
     children = [Child(sets[i], visits[i], float(shares[i] / shares[kept].sum()) if chance else 1.0) for i in kept]
-    estimate, weights, own = (
-        read_only(pick(grid, 5)[objectives]),
-        pick([1, 2, 3], 5)[objectives],
-        not children or own > chance,
-    )
+    estimate, weights = read_only(pick(grid, 5)[objectives]), pick([1, 2, 3], 5)[objectives]
+    own = not children or own > chance
     node = Node("chance" if chance else "decision", sum(visits[i] for i in kept) + int(own), estimate if own else None)
     return Family(node, children, read_only(weights / weights.sum()))
 
@@ -242,7 +236,7 @@ def smallest_counterexample(kind: RuleKind, rule: Any, holds: Property, rows: An
                 found, digits = smaller, tried
     return found
 
-# %% ../../nbs/8_lab/10_checking_rules.ipynb #a640ac1a
+# %% ../../nbs/8_lab/10_checking_rules.ipynb #b9f60c57
 @dataclass(frozen=True, repr=False)
 class Verdict:
     """Each property that was tried, with its counterexample or None. It is true if the contract holds."""
@@ -266,10 +260,14 @@ class Verdict:
         return "\n".join(lines)
 
 
-def as_rule(rule: Any, kind: RuleKind) -> Any:
-    """The rule itself, or the built-in one of that name. One that works as another kind of rule is refused."""
+def check_kind(kind: RuleKind) -> None:
     if kind not in list(ANSWERS):
         raise ValueError(f"kind must be one of {', '.join(ANSWERS)}, not {kind!r:.60}")
+
+
+def as_rule(rule: Any, kind: RuleKind) -> Any:
+    """The rule itself, or the built-in one of that name. One that works as another kind of rule is refused."""
+    check_kind(kind)
     named: Mapping[str, Any] = BACKUPS | SELECTIONS
     function, works_as = named.get(rule, rule) if isinstance(rule, str) else rule, []
     for each in ("backup", "selection", "colouring"):
@@ -294,9 +292,9 @@ def check_rule(
     rows = rng.integers(bases[:, None], size=(trials, DIGITS)).tolist()
     verdict = Verdict(f"The {kind} {rule_name(function)}", {}, {})
     required: dict[str, Property] = {"inputs untouched": leaves_inputs_alone, ANSWERS[kind]: answers}
-    required |= {"same answer twice": repeats_itself} | (
-        {} if kind == "colouring" else {"children in any order": ignores_order}
-    )
+    required["same answer twice"] = repeats_itself
+    if kind != "colouring":
+        required["children in any order"] = ignores_order
     for findings, properties in [(verdict.required, required), (verdict.reported, REPORTED[kind])]:
         for label, holds in properties.items():
             if verdict:  # each property takes the required ones before it for granted

@@ -22,9 +22,8 @@ from ..algorithms.trace import Trace
 from ..algorithms.zooming import Ball
 from ..results.lookup import Summary
 from .front_explorer import front_explorer
-from .inspector import Units, made_of, name_of, why
 from .pages import RED, WIDTH, clipped
-from .stepper import TreePicture, shared_controls, stepper
+from .stepper import TreePicture, Units, made_of, name_of, shared_controls, stepper, why
 from .view import Picture, Plot, View, labelled, picture, show
 
 # %% ../../nbs/7_views/89_explorer.ipynb #a3182aaa

@@ -30,7 +30,7 @@ def test_a_later_reconstruction_in_its_folder_leaves_the_pairs_of_an_earlier_one
 
 def test_text_from_pairs_roles_and_models_is_escaped(tmp_path):
     model = function_model(lambda chat: SCRIPT + " yes" * len(chat), name=SCRIPT, price=Price(1, 1))
-    pairs = [{"input": f"{SCRIPT} {n}\x1b[2J", "output": f"{SCRIPT} yes yes"} for n in range(40)]
+    pairs = [{"input": f"{SCRIPT} {n}\x1b[2J", "output": f"{SCRIPT} yes yes"} for n in range(400)]
     found = reconstruct(pairs, [model], 0.1, primitives={SCRIPT: "Be it."}, run=tmp_path, progress=False)
     assert "<script" not in found._repr_html_() + found.diff()._repr_html_()
     assert "\x1b" not in repr(found.diff())
@@ -39,8 +39,8 @@ def test_text_from_pairs_roles_and_models_is_escaped(tmp_path):
     with pytest.raises(MoflowError, match="run=True"):
         found.diff(unmet)
     assert found.diff(unmet, run=True).ours == pairs[unmet]["output"]
-    with pytest.raises(MoflowError, match="0 to 39"):
-        found.diff(40)
+    with pytest.raises(MoflowError, match="0 to 399"):
+        found.diff(400)
 
 
 def test_collecting_keeps_what_it_has_and_asks_only_for_the_rest(tmp_path):

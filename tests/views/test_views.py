@@ -29,9 +29,21 @@ from moflow_nb.results.lookup import Front
 from moflow_nb.views.explorer import backup_view, candidates, colouring_view, explore, recoloured, zooming_view
 from moflow_nb.views.front_explorer import front_explorer, save_new, winners
 from moflow_nb.views.front_plot import as_html, plot_front
-from moflow_nb.views.inspector import Units, children_table, earned, inspector, made_of, sentence, why
 from moflow_nb.views.pages import as_text
-from moflow_nb.views.stepper import PHASES, TreePicture, parting, side_by_side, stepper
+from moflow_nb.views.stepper import (
+    PHASES,
+    TreePicture,
+    Units,
+    children_table,
+    earned,
+    inspector,
+    made_of,
+    parting,
+    sentence,
+    side_by_side,
+    stepper,
+    why,
+)
 from moflow_nb.workflows.workflow import Step, Workflow, read_workflow
 
 NASTY = "<i>'\"&\x00$\\x{$漢"
