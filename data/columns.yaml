@@ -8,12 +8,14 @@ names:
     - question problem query
     - prompt instruction
     - text task inputs questions prompts
+    - user_input user_message user_query input_text
   target:
     - target
     - answer expected expected_answer expected_output correct_answer ground_truth gold ideal
     - label reference
     - output response completion
     - solution targets answers labels
+    - expected_response reference_answer target_text output_text
   # The target, if nothing above is.
   class:
     - category class intent sentiment topic tag summary translation
@@ -34,7 +36,7 @@ names:
     - messages conversations conversation chat dialogue contents input prompt request
   # These mark a header, and are read by a layout.
   layout:
-    - tests test_list choices options
+    - tests test_list
 
 # Other words for the roles in a chat.
 roles: {human: user, gpt: assistant, model: assistant, ai: assistant, bot: assistant, developer: system}

@@ -2,6 +2,11 @@
 # The rules that use them are in nbs/3_workflows/31_answers.ipynb. A pattern must take time in line with the text's
 # length, which is what the possessive `*+` and the bounded repeats are for.
 
+# --- Thinking
+
+thought starts: '<think(?:ing)?>|\[THINK\]|<\|begin_of_thought\|>'
+thought ends: '</think(?:ing)?>|\[/THINK\]|<\|end_of_thought\|>'
+
 # --- Signs that state an answer
 
 # A JSON key, and what may follow its value.
@@ -40,23 +45,21 @@ formula: '(?s)\$\$?([^$]*+)\$\$?|\\[(\[](.*)\\[)\]]|\\text(?:bf)?\{([^{}]*+)\}'
 # A number under a root, in a power or after "Step" is none.
 amount: |-
   (?x)
-  (?=[-−–$€£¥₹.\dmn]) (?<![A-Za-z\d_^√/]) (?<!\d[.,]) (?<!sqrt[{(]) (?<!\^\{) (?<![Ss]tep\ )
-  (?P<minus> (?<!\)) [-−–] | minus\ | negative\  )? [$€£¥₹]?
+  (?=[-−–$€£¥₹.\dmnMN]) (?<![A-Za-z\d_^√/]) (?<!\d[.,]) (?<!sqrt[{(]) (?<!\^\{) (?<![Ss]tep\ )
+  (?P<minus> (?<!\)) [-−–] | [Mm]inus\ | [Nn]egative\  )? [$€£¥₹]?
   (?: (?P<units> \d{1,3} ) \  (?= \d{1,2}/\d ) )?
   (?P<whole> [1-9]\d{0,2} (?: [, \xa0\u202f\u2009] \d{3} (?!\d) )++ | \d++ | (?=\.\d) )
   (?: [.,] (?P<decimals> \d++ ) )?+ (?: [eE] (?P<power> [-+]?\d{1,3}+ ) )?+ (?: / (?P<below> [1-9]\d*+ ) )?+
   (?! [\^²³π√] | \ ?\\(?:pi|sqrt) | [.,/]\d )
-  (?: \ ? (?: (?P<percent> % | per\ ?cent ) | (?P<scale> k|thousand|million|billion|trillion ) \b ) )?
+  (?: \ ? (?: (?P<percent> % | per\ ?cent ) | (?P<scale> k | (?i:thousand|million|billion|trillion) ) \b ) )?
+# Full-width letters and digits, and fractions in one character.
+wide: '([¼-¾⅐-⅞])|[Ａ-Ｚａ-ｚ０-９]+'
 step number: '(?m)^[ *]*+\d+[.)] '
-latex fraction: '\\[dt]?frac\{(\d+)\}\{(\d+)\}|\\[dt]?frac(\d)(\d)'
-latex power: ' ?(?:[×x*]|\\times) ?10\^\{?(-?\d+)\}?'
-# Markup, and in a group what it leaves.
-latex markup: '\{(,)\}|\\[,!]|\\([%$])|\\(?:text|math)\w*\{([^{}]*+)\}|\^\{?\\circ\}?'
 # "One" as a pronoun, and half characters, which text2num refuses.
 no number: '(?i)\b(?:no|the|this|which) one\b|[\ud800-\udfff]'
 month: '(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?'
 day: '\d\d?(?:st|nd|rd|th)?'
-date: '(?i)(?<!\d)(?:(?P<ordered>\d{4}[-/.年]\d\d?[-/.月]\d\d?)|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\b(?:(?&month) (?:the )?(?&day)|(?&day)(?: of |\.? |-)(?&month))(?:, ?| |-)\d{4})(?!\d)'
+date: '(?i)(?<!\d)(?:(?P<ordered>\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d{4},? (?&month) (?&day)(?!,? \d{4}))|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\b(?:(?&month) (?:the )?(?&day)|(?&day)(?: of |\.? |-)(?&month))(?:, ?| |-)\d{4})(?!\d)'
 # LABELS stands for a task's labels. Chinese and Japanese have no spaces to look for, and "no idea" is not "no".
 in a word: '[^\W_\u3040-\u9fff]'
 whole label: |-
@@ -65,27 +68,26 @@ whole label: |-
 # An option in a question, and its letter in a reply.
 option: '(?m)(?:^|(?<= )(?=\([A-Z]\) ))[ \t]*+\(?([A-Z])[.):] ?(\S(?:(?! +\([A-Z]\) ).)*)'
 letter: |-
-  (?<![\w'’-])(?<!\w\.)(?:(?![AI] (?!is\b|or\b|and\b|because\b)[a-z])[A-Z](?![\w'’+#]|[.-]\w)|[a-z](?=\)|[.*\"'\]]*+\s*+\Z))
-# Markdown's other emphasis.
-underscores: '_(?:(?<!\w_)_?(?=[^\W_])|(?<=[^\W_]_)_?(?!\w))'
+  (?<!(?&in a word))(?<![_'’-])(?<!\w\.)(?:(?![AI] (?!is\b|or\b|and\b|because\b)[a-z])[A-Z](?![\w'’+#]|[.-]\w)|[a-z](?=\)|[.*\"'\]]*+\s*+\Z))
 
 # --- What stands before a mention
 
 hedge: '\b(?:or|maybe|perhaps|possibly|might|could|alternatively)\b'
 denied: |-
   (?ix)
-  (?: \b(?:not|never|neither|nor|cannot|than|instead\ of|whether|no\ longer|far\ from|hardly|nothing)
-  | n['’]t | ≠ | 不是 | \bno(?=\ \Z) )
+  (?: \b(?:not|never|neither|nor|cannot|than|instead\ of|whether|no\ longer|far\ from|hardly|nothing|unlike)
+  | n['’]t | [≠<≤≥] | 不是 | \bno(?=\ \Z) )
   (?: [ '’]+ (?:think|believe|say|tell|call|seem|sound|look|considered|classified|sure|if|it|is|s|this|that|be
   |an?|the|answer|option|very|quite|\w+ly|equal|to|as|at\ all)\b )*+ [ *"'`($]*+ \Z
 introduced: |-
   (?ix)
-  (?: [=≈:：→是] | \b(?:is|are|was|be|as|so|it['’]s|equals|gives|say|choose|pick|with|under|to|therefore),? )
+  (?: [=≈:：→是] | [.!?]\n | \b(?:is|are|was|be|as|so|it['’]s|equals|gives|say|choose|pick|with|under|to|therefore),? )
   (?: \ (?:an?|the|about|\w+ly|option|choice) )* [ \n*"'`(\[\\$]*+ \Z
 stressed: '(?i)(?:^|[\s(])\*\*[$(\"]?\Z|\bresult\W{0,2}:\W{1,3}\Z'
 # A number after one of these is a circumstance, such as "after 3 days".
 adjunct: '\b(?:after|in|for|per|over|on|at|of|from|by|all|each|every|the) \Z'
-item: '(?m)^[ \t]*+(?:[-*•] |\d+[.)] (?=\D)|(?=\(?[A-Z][.):] \S))[*(]*+'
+# An item of a list, or a label with its probability.
+item: '(?m)^[ \t]*+(?:[-*•] |\d+[.)] (?=\D)|(?=\(?[A-Z][.):] \S|[A-Za-z_ ]{1,40}+: (?:[01]\.\d++|\d++%)[ \r]*+$))[*(]*+'
 
 # --- What stands after it
 

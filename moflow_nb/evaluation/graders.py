@@ -6,7 +6,7 @@
 __all__ = ['Batch', 'MATH_SECONDS', 'PROSE', 'PROMPTS', 'GRADERS', 'Graded', 'Verdict', 'Grader', 'verdict_of', 'digest',
            'graded', 'resolve_grader', 'Grading', 'read_graded']
 
-# %% ../../nbs/4_evaluation/32_graders.ipynb #17cd4a74
+# %% ../../nbs/4_evaluation/32_graders.ipynb #bf8e5f0f
 import faulthandler
 import hashlib
 import inspect
@@ -19,7 +19,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stderr, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -28,22 +28,13 @@ import numpy as np
 from ..models.calls import Model, Price, Request
 from ..models.errors import MoflowError
 from ..models.ledger import Fetch, Ledger
-from moflow_nb.workflows.answers import (
-    EXACT,
-    KINDS,
-    Kind,
-    canonical,
-    find_answer,
-    is_exactly,
-    is_right,
-    without_thinking,
-)
+from ..workflows.answers import KINDS, Kind, canonical, find_answer, is_exactly, is_right, without_thinking
 from ..workflows.checks import shipped
 from ..workflows.code import failed_tests, fault_of_tests
 from ..workflows.examples import Example, Task, read_task
 from ..workflows.sandbox import ask_worker
 
-# %% ../../nbs/4_evaluation/32_graders.ipynb #a12f8d98
+# %% ../../nbs/4_evaluation/32_graders.ipynb #902558b9
 Batch = Sequence[tuple[Example, str]]
 
 
@@ -64,7 +55,7 @@ class Grader:
     name: str
     grade: Callable[[Batch], Sequence[float | None]]
     sandboxed: bool = False  # slow enough to spread over the run's workers
-    kind: Kind = EXACT  # how votes read a reply
+    kind: Kind = field(default_factory=Kind)  # how votes read a reply
     version: Callable[[], str] | None = None  # if its scores are worth storing: changes whenever they might
 
 
@@ -131,7 +122,7 @@ def _tests(example: Example, reply: str) -> float:
     code = without_thinking(reply)
     return float(bool(code.strip()) and not failed_tests(example.input, code, [_tests_of(example)]))
 
-# %% ../../nbs/4_evaluation/32_graders.ipynb #5f7e0faa
+# %% ../../nbs/4_evaluation/32_graders.ipynb #e2841a6c
 PROMPTS = shipped("prompts")
 
 
@@ -139,8 +130,8 @@ def _verdict(judged: str, reply: str, pattern: str) -> Verdict | None:
     """A judge's last score, or the one verdict that it gives."""
     found = list(re.finditer(pattern, judged := without_thinking(judged).strip()))
     found = [each for each in found if each[0] not in reply] or found
-    marks = [float(each[1]) / float(each[2] or 1) for each in found if each.re.groups == 2]
-    scores = marks[-1:] or {not each[1] for each in found}
+    marks = [float(each["marks"]) / float(each["of"] or 1) for each in found if "marks" in each.groupdict()]
+    scores = marks[-1:] or {not each["wrong"] for each in found}
     return Verdict(max(scores)).because(judged) if len(scores) == 1 and max(scores) <= 1 else None
 
 
@@ -245,7 +236,7 @@ def graded(grader: Grader, replies: Batch, ledger: Ledger) -> Sequence[float | N
         store.put(f"grader {grader.version()}", version)
     return [Verdict(score).because(feedback) for score, feedback in map(store.get, keys)]
 
-# %% ../../nbs/4_evaluation/32_graders.ipynb #2e5c4b14
+# %% ../../nbs/4_evaluation/32_graders.ipynb #2218da35
 GRADERS = {"exact": is_exactly, "qa": _qa, "f1": _f1, "math": _math}
 Graded = str | Grader | Callable[..., Any]
 
@@ -258,9 +249,8 @@ def resolve_grader(
         return grader
     if callable(grader):
         name = getattr(grader, "__name__", type(grader).__name__)
-        return Grader(
-            name, partial(_each, partial(_own, grader, name, _roles(grader))), version=partial(digest, grader)
-        )
+        score = partial(_own, grader, name, _roles(grader))
+        return Grader(name, partial(_each, score), version=partial(digest, grader))
     if grader == "tests":
         return Grader("tests", partial(_each, _tests), sandboxed=True, version=lambda: "tests")
     if isinstance(grader, str) and grader in GRADERS:

@@ -20,7 +20,7 @@ from ..models.errors import MoflowError
 from ..models.settings import parse_prices
 from ..workflows.examples import Example
 
-# %% ../../nbs/4_evaluation/24_recorded.ipynb #11c7b835
+# %% ../../nbs/4_evaluation/24_recorded.ipynb #892bc64a
 @dataclass
 class RecordedModel:
     """Replies by their prompt and sample number."""
@@ -37,12 +37,11 @@ class RecordedModel:
 
     def __call__(self, request: Request) -> Reply:
         if not self.accepts(request):
-            raise MoflowError(
-                f"no reply of {self.name} was recorded for sample {request.sample} of {request.messages[-1][1]!r:.80}"
-            )
+            asked = f"sample {request.sample} of {request.messages[-1][1]!r:.80}"
+            raise MoflowError(f"no reply of {self.name} was recorded for {asked}")
         return self.replies[request.messages, request.sample]
 
-# %% ../../nbs/4_evaluation/24_recorded.ipynb #e06d9158
+# %% ../../nbs/4_evaluation/24_recorded.ipynb #02fb5350
 class Recording(NamedTuple):
     """What `search` needs to replay a recording."""
 
@@ -51,14 +50,15 @@ class Recording(NamedTuple):
     grader: Grader
 
 
+def _lines(file: Traversable) -> list[Any]:
+    return [json.loads(line) for line in gzip.decompress(file.read_bytes()).splitlines()]
+
+
 def read_recording(folder: str | Traversable, *, usd_per_call: float | None = None) -> Recording:
     """The examples, models and verdicts in a recording. `usd_per_call` is a notional price, in place of its own."""
     source = Path(folder).expanduser() if isinstance(folder, str) else folder
     try:
-        items, responses = (
-            [json.loads(line) for line in gzip.decompress((source / f"{name}.jsonl.gz").read_bytes()).splitlines()]
-            for name in ("items", "responses")
-        )
+        items, responses = _lines(source / "items.jsonl.gz"), _lines(source / "responses.jsonl.gz")
         listed = source / "prices.json"
         prices = parse_prices(listed.read_text("utf-8"), str(listed)) if listed.is_file() else {}
         return _recording(items, responses, prices, usd_per_call)
@@ -67,33 +67,26 @@ def read_recording(folder: str | Traversable, *, usd_per_call: float | None = No
 
 
 def _recording(items: list[Any], rows: list[Any], prices: dict[str, Price], usd_per_call: float | None) -> Recording:
-    examples = {
-        item["id"]: Example(
-            item["input"], item["target"], tuple(item.get("paraphrases", ())), tuple(item.get("visible_tests", ()))
-        )
-        for item in items
-    }
+    examples = {}
+    for item in items:
+        wordings, tests = tuple(item.get("paraphrases", ())), tuple(item.get("visible_tests", ()))
+        examples[item["id"]] = Example(item["input"], item["target"], wordings, tests)
     settings = defaultdict[tuple[str, str], dict[tuple[Messages, int], Reply]](dict)
     verdicts = {}
     for row in rows:
         text = examples[row["id"]].input
         messages = tuple((role, content) for role, content in row.get("messages") or [("user", text)])
-        reply = Reply(
-            row["text"], row.get("prompt_tokens") or 0, row.get("completion_tokens") or 0, row.get("latency_s")
-        )
+        tokens = row.get("prompt_tokens") or 0, row.get("completion_tokens") or 0
+        reply = Reply(row["text"], *tokens, row.get("latency_s"))
         settings[row["model"], row.get("strategy", "")][messages, row["sample"]] = reply
         if "correct" in row:
             verdicts[text, reply.text] = float(row["correct"])
     several = len({strategy for _, strategy in settings}) > 1
-    models: list[Model] = [
-        RecordedModel(
-            f"{model}/{strategy}" if several else model,
-            prices.get(model) if usd_per_call is None else Price(0, 0, usd_per_call),
-            max(1, *(reply.output_tokens for reply in replies.values())),
-            all(reply.seconds is not None for reply in replies.values()),
-            replies,
-        )
-        for (model, strategy), replies in settings.items()
-    ]
+    models = list[Model]()
+    for (model, strategy), replies in settings.items():
+        price = prices.get(model) if usd_per_call is None else Price(0, 0, usd_per_call)
+        longest = max(1, *(reply.output_tokens for reply in replies.values()))
+        timed = all(reply.seconds is not None for reply in replies.values())
+        models.append(RecordedModel(f"{model}/{strategy}" if several else model, price, longest, timed, replies))
     recorded = Grader("recorded", lambda batch: [verdicts[example.input, reply] for example, reply in batch])
     return Recording(list(examples.values()), models, recorded if verdicts else resolve_grader("exact"))

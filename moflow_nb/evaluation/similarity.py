@@ -7,7 +7,7 @@ __all__ = ['Bag', 'Measure', 'UNSPACED', 'MARKS', 'WORD', 'WEIGHTS', 'CONTROL', 
            'PIECE_CHARACTERS', 'cosine', 'bags_of', 'Reading', 'Similarity', 'sfe', 'word_similarity', 'nearest',
            'embedding_cosine', 'resolve_similarity']
 
-# %% ../../nbs/0_course/10_similarity.ipynb #23914f0f
+# %% ../../nbs/0_course/10_similarity.ipynb #a618e533
 import ast
 import builtins
 import keyword
@@ -16,7 +16,7 @@ import numbers
 import re
 import textwrap
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
@@ -138,7 +138,7 @@ def _read(reply: str) -> Reading:
     bags = sorted((bags_of(ast.Module(body, [])) for body in files.values()), key=repr)
     return Reading(bags, "\n".join(rest).strip(), "\n".join(block.code for block in blocks).strip())
 
-# %% ../../nbs/0_course/10_similarity.ipynb #fd88062b
+# %% ../../nbs/0_course/10_similarity.ipynb #a2cc3b8f
 class Similarity(NamedTuple):
     """A score from 0 to 1, and the parts that went into it."""
 
@@ -151,20 +151,16 @@ def _size(files: Sequence[dict[str, Bag]], part: str) -> int:
 
 
 def _code_parts(ours: Sequence[dict[str, Bag]], theirs: Sequence[dict[str, Bag]]) -> dict[str, float]:
+    from scipy.optimize import linear_sum_assignment
+
     sizes = {part: size for part in WEIGHTS if (size := _size([*ours, *theirs], part))}
 
     def overlap(a: dict[str, Bag], b: dict[str, Bag]) -> dict[str, int]:
         return {part: sum(min(a[part][key], b[part][key]) for key in a[part].keys() & b[part].keys()) for part in sizes}
 
     overlaps = [[overlap(a, b) for b in theirs] for a in ours]
-    matched = overlaps[0]
-    if len(ours) + len(theirs) > 2:
-        from scipy.optimize import linear_sum_assignment
-
-        gains = [[sum(WEIGHTS[part] * each[part] / sizes[part] for part in sizes) for each in row] for row in overlaps]
-        matched = [
-            overlaps[row][column] for row, column in zip(*linear_sum_assignment(gains, maximize=True), strict=True)
-        ]
+    gains = [[sum(WEIGHTS[part] * each[part] / sizes[part] for part in sizes) for each in row] for row in overlaps]
+    matched = [overlaps[a][b] for a, b in zip(*linear_sum_assignment(gains, maximize=True), strict=True)]
     shared = {part: sum(each[part] for each in matched) for part in sizes}
     return {part: shared[part] / (sizes[part] - shared[part]) for part in sizes}
 
@@ -206,29 +202,23 @@ def word_similarity(first: str, second: str) -> Similarity:
     """The cosine of two outputs' words, with little weight on those that all outputs have."""
     return Similarity(_dot(_weighted(first), _weighted(second)), {})
 
-# %% ../../nbs/0_course/10_similarity.ipynb #24dbdc00
+# %% ../../nbs/0_course/10_similarity.ipynb #83afdb7c
 def nearest(known: Sequence[str], asked: Sequence[str]) -> list[int]:
     """For each asked text, the place of the most similar known one. With none asked, each known text's neighbour."""
-    from scipy.sparse import csr_array
-
-    bags = [_words(text) for text in [*known, *asked]]
-    spread = Counter(word for bag in bags[: len(known)] for word in bag)
-    columns = {word: place for place, word in enumerate(spread)}
+    holders = defaultdict[str, dict[int, float]](dict)  # for each word, its weight in each text that holds it
+    spread = Counter(word for text in known for word in _direction(text))
     rarity = {word: 1 + math.log((1 + len(known)) / (1 + count)) for word, count in spread.items()}
-    units = [
-        _unit({word: (1 + math.log(n)) * rarity[word] for word, n in bag.items() if word in spread}) for bag in bags
-    ]
-    cells = [
-        (weight, row, columns.get(word, len(columns)))
-        for row, unit in enumerate(units)
-        for word, weight in unit.items()
-    ]
-    weights, rows, places = zip(*cells, strict=True)
-    matrix = csr_array((np.array(weights), (np.array(rows), np.array(places))))
-    cosines = (matrix[len(known) if asked else 0 :] @ matrix[: len(known)].T).toarray()
-    return list(map(int, (cosines if asked else cosines - 2 * np.eye(len(known))).argmax(1)))
+    for place, text in enumerate(known):
+        for word, weight in _unit({word: n * rarity[word] for word, n in _direction(text).items()}).items():
+            holders[word][place] = weight * rarity[word]
+    index = {word: (np.array([*held]), np.array([*held.values()])) for word, held in holders.items()}
+    cosines = np.zeros((len(asked), len(known))) if asked else -np.diag([np.inf] * len(known))
+    for row, text in zip(cosines, asked or known, strict=True):
+        for word in sorted(index.keys() & (weights := _direction(text))):
+            row[index[word][0]] += weights[word] * index[word][1]
+    return list(map(int, cosines.argmax(1)))
 
-# %% ../../nbs/0_course/10_similarity.ipynb #a3f736bc
+# %% ../../nbs/0_course/10_similarity.ipynb #88885a0e
 EMBEDDING_MODEL, PIECE_CHARACTERS = "Xenova/all-MiniLM-L6-v2", 400
 
 
@@ -242,9 +232,8 @@ def _embedder() -> Callable[[str], Any]:
     from platformdirs import user_cache_dir
 
     if all(known["model"] != EMBEDDING_MODEL for known in TextEmbedding.list_supported_models()):
-        TextEmbedding.add_custom_model(
-            EMBEDDING_MODEL, PoolingType.MEAN, True, ModelSource(hf=EMBEDDING_MODEL), dim=384
-        )
+        source = ModelSource(hf=EMBEDDING_MODEL)
+        TextEmbedding.add_custom_model(EMBEDDING_MODEL, PoolingType.MEAN, True, source, dim=384)
     try:
         model = TextEmbedding(EMBEDDING_MODEL, cache_dir=user_cache_dir("moflow-nb"))
     except (OSError, ValueError) as error:
@@ -253,9 +242,7 @@ def _embedder() -> Callable[[str], Any]:
     @lru_cache(maxsize=2**14)
     def embed(text: str) -> Any:
         pieces = textwrap.wrap(" ".join(text.encode(errors="replace").decode().split()), PIECE_CHARACTERS)
-        total: Any = sum(
-            len(piece) * vector.astype(float) for piece, vector in zip(pieces, model.embed(pieces), strict=True)
-        )
+        total = np.average(list(model.embed(pieces)), axis=0, weights=[*map(len, pieces)])
         return total / math.hypot(*total)
 
     return embed
@@ -276,9 +263,7 @@ def resolve_similarity(similarity: str | Measure) -> Callable[[str, str], Simila
         _embedder()  # fail before any model is paid
         return partial(sfe, text=embedding_cosine)
     if not callable(similarity):
-        raise MoflowError(
-            f"Unknown similarity {similarity!r}: use 'words', 'sfe', 'embeddings' or a function of two texts."
-        )
+        raise MoflowError(f"Unknown similarity {similarity!r}: use 'words', 'sfe', 'embeddings' or a function.")
 
     def measure(first: str, second: str) -> Similarity:
         value: Any = similarity(first, second)

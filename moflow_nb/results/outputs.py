@@ -6,14 +6,14 @@
 __all__ = ['MOST_SHOWN', 'FEWEST_EACH', 'FEWEST_IN_ALL', 'key_of', 'stored_outputs', 'outputs_in', 'outputs_frame',
            'save_outputs', 'without_a_model', 'nothing_scores']
 
-# %% ../../nbs/5_results/67_outputs.ipynb #f75bdbf7
+# %% ../../nbs/5_results/67_outputs.ipynb #3ad7b87c
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cache
-from html import escape
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -66,12 +66,7 @@ def outputs_in(stored: Any, workflow: Workflow, new_prices: Mapping[str, Price])
         records.append(record)
     return records
 
-# %% ../../nbs/5_results/67_outputs.ipynb #89f269e3
-_STYLE = (
-    "<style>.moflow-outputs input:checked ~ div .right {display: none} "
-    ".moflow-outputs td div {text-align: left; white-space: pre-wrap; max-height: 8em; "
-    "max-width: 30em; overflow: auto}</style>"
-)
+# %% ../../nbs/5_results/67_outputs.ipynb #d8aae480
 MOST_SHOWN = 200  # right rows, and wrong rows
 
 
@@ -79,6 +74,7 @@ MOST_SHOWN = 200  # right rows, and wrong rows
 def outputs_frame() -> Any:
     """The class of DataFrame that holds outputs. It is made on first use, as pandas is slow to import."""
     import pandas as pd
+    from jinja2 import Template
 
     class Outputs(pd.DataFrame):
         _constructor = property(lambda self: Outputs)
@@ -86,15 +82,9 @@ def outputs_frame() -> Any:
         def _repr_html_(self) -> str:
             right = self["score"].eq(1).to_numpy() if "score" in self else np.zeros(len(self), bool)
             shown = np.where(right, right.cumsum(), (~right).cumsum()) <= MOST_SHOWN
-            lines = ["".join(f"<th>{escape(str(name))}</th>" for name in ["", *self.columns])]
-            for is_right, cells in zip(right[shown], self[shown].fillna("").itertuples(), strict=True):
-                texts = (f"{cell:.3g}" if isinstance(cell, float) else escape(str(cell)[:5000]) for cell in cells)
-                lines.append("<tr class='right'>" * int(is_right) or "<tr>")
-                lines += [f"<td><div>{text}</div></td>" for text in texts]
-            box = f"<input type='checkbox'> only the {(~right).sum()} wrong rows of {len(self)}"
-            box += f" (the first {MOST_SHOWN} of each are shown)" * (not shown.all())
-            table = f"<div style='max-height: 40em; overflow: auto'><table><tr>{''.join(lines)}</table></div>"
-            return f"<div class='moflow-outputs tex2jax_ignore mathjax_ignore'>{_STYLE}{box}{table}</div>"
+            rows = list(zip(right[shown], self[shown].fillna("").itertuples(), strict=True))
+            page = Template((files("moflow_nb.data") / "views/outputs.html").read_text("utf-8"), autoescape=True)
+            return str(page.render(frame=self, rows=rows, wrong=(~right).sum(), most=MOST_SHOWN))
 
         def _spelt(self, change: Any) -> Any:
             return pd.DataFrame(self).map(lambda cell: change(cell) if isinstance(cell, str) else cell)

@@ -30,11 +30,11 @@ from .code import FENCED, code_of, tree_of
 
 SIGN = compiled(shipped("replies"))
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #d2343e5a
+# %% ../../nbs/3_workflows/31_answers.ipynb #b78dbf25
 def without_thinking(reply: str) -> str:
     """The reply after its `<think>` block. If the block never closes, nothing is left."""
-    said = reply.rpartition("</think>")[2]
-    return "" if "<think>" in said else said
+    said = SIGN["thought ends"].split(reply)[-1]
+    return "" if SIGN["thought starts"].search(said) else said
 
 # %% ../../nbs/3_workflows/31_answers.ipynb #68146e44
 def unquoted(text: str) -> str:
@@ -84,15 +84,13 @@ def _labelled(text: str) -> str | None:
     line = _unmarked(text if closed else listed[0] if listed else text.partition("\n")[0])
     return (re.sub(r"\A\*\*|\*\*\.?\Z", "", line) if line.count("**") == 1 else line) or None
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #9cf4a1ae
+# %% ../../nbs/3_workflows/31_answers.ipynb #9b2ba660
 def _prose(reply: str) -> str:
     """The reply with spaces in place of its code."""
 
     def blanked(block: re.Match[str]) -> str:
-        said = block["info"].strip().lower() in ("", "json", "text", "markdown") and not SIGN["python"].match(
-            block["code"]
-        )
-        return block[0] if said else " " * len(block[0])
+        is_code = block["info"].strip().lower() not in ("", "json", "text", "markdown")
+        return " " * len(block[0]) if is_code or SIGN["python"].match(block["code"]) else block[0]
 
     prose = FENCED.sub(blanked, reply)
     if SIGN["python"].search(prose) and not re.search(r'\{\s*+\n\s*+"|\A\s*+\{', prose):
@@ -113,11 +111,8 @@ def _statements(reply: str) -> dict[str, tuple[int, str | None]]:
     elif box or label:
         found["firm"] = (box, box_content(reply[box:])) if box > label else (label, _labelled(reply[label:]))
     if phrase > max(closed, box, label):
-        said = _labelled(reply[phrase:])
-        found["phrase"] = (
-            phrase,
-            said and _unmarked(re.sub(r"(?<=[^.])\.\Z", "", SIGN["sentence end"].split(said)[0])),
-        )
+        said = SIGN["sentence end"].split(_labelled(reply[phrase:]) or "")[0]
+        found["phrase"] = phrase, _unmarked(re.sub(r"(?<=[^.])\.\Z", "", said)) or None
     return found
 
 
@@ -175,7 +170,7 @@ def canonical(answer: str) -> str:
     words = re.split(r"\b([^\W\d_]+)\b", text)
     return "".join(each.lower() if each.isalpha() and (each.isupper() or each.istitle()) else each for each in words)
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #233d043e
+# %% ../../nbs/3_workflows/31_answers.ipynb #42ce34c5
 class Mention(NamedTuple):
     """A value, and where a text gives it."""
 
@@ -187,20 +182,26 @@ class Mention(NamedTuple):
 _SCALES = {"k": 3, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 
 
+_RESPELLINGS = shipped("respellings")
+
+
+def _respelt(text: str, rules: str) -> str:
+    text = SIGN["wide"].sub(lambda wide: " " * bool(wide[1]) + unicodedata.normalize("NFKC", wide[0]), text)
+    for pattern, plain in _RESPELLINGS[rules].items():
+        text = re.sub(pattern, plain, text)
+    return text
+
+
 def _in_digits(text: str) -> str:
     """The text with its numbers in plain digits, and without those of its steps."""
-    if len(SIGN["step number"].findall(text)) > 1:
-        text = SIGN["step number"].sub("", text)
-    if re.search(r"[\\^{]", text):
-        text = SIGN["latex power"].sub(r"e\1", SIGN["latex fraction"].sub(r"\1\3/\2\4", text))
-        text = SIGN["latex markup"].sub(r"\1\2\3", text)
+    text = _respelt(SIGN["step number"].sub("", text) if SIGN["step number"].findall(text)[1:] else text, "numbers")
     return text if re.search(r"\d", text) else alpha2digit(SIGN["no number"].sub("", text[-300:]), "en", 0)
 
 
 def _numbers(text: str, ratings: Sequence[str]) -> Iterator[Mention]:
     for found in SIGN["amount"].finditer(text):
         whole, below = re.sub(r"\D", "", found["whole"]), found["below"]
-        power = int(found["power"] or 0) + _SCALES.get(found["scale"], 0)
+        power = int(found["power"] or 0) + _SCALES.get(str(found["scale"]).lower(), 0)
         number = Decimal(f"{whole}.{found['decimals'] or ''}e{power}")
         if below and not (whole in ratings and below in ("5", "10")):  # 4/5 as a rating is 4
             number = int(found["units"] or 0) + number / Decimal(below)
@@ -255,7 +256,7 @@ def _options(text: str, question: str) -> list[Mention]:
     found = [each for each in found if each.start not in covered]
     return sorted(found + [each._replace(value=letters.get(each.value, "")) for each in named])
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #f1cfe6c1
+# %% ../../nbs/3_workflows/31_answers.ipynb #b1450253
 def _joined(text: str, mentions: Sequence[Mention], numbers: bool) -> set[Mention]:
     """The mentions that come with another value: in a hedge, a sum or a list."""
     items = {found.end() for found in SIGN["item"].finditer(text)}
@@ -265,21 +266,15 @@ def _joined(text: str, mentions: Sequence[Mention], numbers: bool) -> set[Mentio
         gap = text[one.end : other.start]
         if one.value == other.value:
             joined |= {other} if one in joined and gap.strip(").:*( ") == "" else set()  # a letter, then its text
-        elif (
-            SIGN["joint"].fullmatch(gap if numbers else gap.strip())
-            and gap.strip("*$ ") != "("
-            and not SIGN["denied"].search(gap)
-        ):
-            joined |= {one, other}
+        elif SIGN["joint"].fullmatch(gap if numbers else gap.strip()) and gap.strip("*$ ") != "(":
+            joined |= set() if SIGN["denied"].search(gap) else {one, other}
     return joined
 
 
 def _chosen(text: str, mentions: Sequence[Mention], given: set[str] | None = None) -> str | None:
     """The value that a text settles on. `given` holds the question's own numbers, where the mentions are numbers."""
-    main, mentions = (
-        SIGN["aside"].sub(lambda aside: "\0" * len(aside[0]), text),
-        [*mentions[:3], *mentions[3:][-12:]],
-    )
+    main = SIGN["aside"].sub(lambda aside: "\0" * len(aside[0]), text)
+    mentions = [*mentions[:3], *mentions[3:][-12:]]
     joined, ranks = _joined(text, mentions, given is not None), dict[Mention, tuple[int, ...]]()
     for each in mentions:
         before, after = text[max(0, each.start - 40) : each.start], text[each.end : each.end + 50]
@@ -344,7 +339,7 @@ def _phrase(text: str, question: str) -> str:
     new = [at for at, word in enumerate(words) if not all(map(echoes, words_of(word)))]
     return " ".join(words[new[0] : new[-1] + 1] if new and (len(words) > 2 or "," in text) else words).strip(' .,!*"')
 
-# %% ../../nbs/3_workflows/31_answers.ipynb #6a7a2373
+# %% ../../nbs/3_workflows/31_answers.ipynb #b3aa864f
 KindName = Literal["exact", "text", "number", "label", "choice", "date", "day-first date", "json"]
 KINDS = get_args(KindName)
 LONGEST_SAID = 20_000  # characters: the middle of anything longer is not read
@@ -374,16 +369,14 @@ class Kind:
 
     def value(self, text: str, question: str = "", stated: bool = True) -> str | None:
         """The one value that a piece of a reply gives."""
-        if self.name == "text":
-            text = text[:1000] + text[1000:][-1000:]
-            return _phrase(text if stated else _main_sentence(text), question) or None
         if self.name == "json":
             *_, one, last = [Mention(0, 0, "")] * 2 + self.mentions(text)
             hedged = one.value and SIGN["bare hedge"].fullmatch(text[one.end : last.start])
             return None if hedged else last.value or None
-        if len(text) > LONGEST_SAID:
-            text = f"{text[: LONGEST_SAID // 2]}\n{text[-LONGEST_SAID // 2 :]}"
-        text = SIGN["underscores"].sub("**", text)
+        half = 1000 if self.name == "text" else LONGEST_SAID // 2
+        text = _respelt(f"{text[:half]}\n{text[-half:]}" if len(text) > 2 * half else text, "markup").strip()
+        if self.name == "text":
+            return _phrase(text if stated else _main_sentence(text), question) or None
         if self.name != "number":
             return _chosen(text, self.mentions(text, question))
         text = _in_digits(text)

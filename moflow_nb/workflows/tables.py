@@ -160,7 +160,7 @@ def _excel_rows(path: str, known: Collection[str]) -> Iterator[Row]:
         raise MoflowError(f"{path}: sheets {sheet.title!r} and {others[0][2].title!r} both hold a table. Keep one.")
     yield from _grid_rows(path, (map(_shown, cells) for cells in sheet.rows), above)
 
-# %% ../../nbs/3_workflows/28_tables.ipynb #c736fc0b
+# %% ../../nbs/3_workflows/28_tables.ipynb #0caf5c77
 def _record_rows(place: str, records: Iterable[tuple[int, object]]) -> Iterator[Row]:
     for number, record in records:
         if isinstance(record, list) and record and isinstance(record[0], Mapping) and "role" in record[0]:
@@ -168,6 +168,19 @@ def _record_rows(place: str, records: Iterable[tuple[int, object]]) -> Iterator[
         if not isinstance(record, Mapping | str):
             raise MoflowError(f"{place} {number}: a row should map column names to values, and this is {record!r:.60}")
         yield _row(f"{place} {number}", [("input", record)] if isinstance(record, str) else record.items())
+
+
+def _unwrapped(whole: Any, known: Collection[str]) -> Any:
+    """The rows in an object that wraps their list, or that holds their columns."""
+    parts = list(whole.values()) if isinstance(whole, dict) else []
+    if parts and _header([whole], known)[0]:
+        columns = [dict(enumerate(part)) if isinstance(part, list) else part for part in parts]
+        numbered = all(isinstance(each, dict) and each.keys() == columns[0].keys() for each in columns)
+        if numbered and all(str(at).isdigit() and not isinstance(cell, dict) for at, cell in columns[0].items()):
+            return [{name: column[at] for name, column in zip(whole, columns, strict=True)} for at in columns[0]]
+    elif len(lists := [part for part in parts if isinstance(part, list)]) == 1:
+        return lists[0]
+    return whole
 
 
 def _json_rows(path: str, known: Collection[str]) -> Iterator[Row]:
@@ -181,11 +194,7 @@ def _json_rows(path: str, known: Collection[str]) -> Iterator[Row]:
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
             raise MoflowError(f"{path}, line {getattr(error, 'lineno', line)}: not valid JSON ({cause})") from None
         values.append((line, value))
-    whole = values[0][1] if len(values) == 1 else None
-    if isinstance(whole, dict) and not _header([whole], known)[0]:
-        lists = [value for value in whole.values() if isinstance(value, list)]
-        whole = lists[0] if len(lists) == 1 else whole
-    if isinstance(whole, list):
+    if len(values) == 1 and isinstance(whole := _unwrapped(values[0][1], known), list):
         return _record_rows(f"{path}, row", enumerate(whole, 1))
     return _record_rows(f"{path}, line", values)
 

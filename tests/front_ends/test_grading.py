@@ -123,6 +123,12 @@ def test_a_search_by_rubric_can_be_scored_again():
     assert set(result.rescore(rows[:4], budget=0.1, run="again").outputs()["score"]) == {0.7}
 
 
+def test_a_reconstruction_names_the_columns_that_it_leaves_out():
+    pairs = [{"input": f"Case {n}", "tone": "ab"[n % 2], "output": f"Twice {n}"} for n in range(8)]
+    found = mf.reconstruct(pairs, [DOUBLER], 0.3, max_length=1, run="run", progress=False)
+    assert "No model sees these columns: tone" in str(found)
+
+
 def test_long_free_text_is_refused_before_any_call():
     rows = [{"input": f"Case {n}", "target": f"Thank you for letter {n}. " * 4} for n in range(9)]
     with pytest.raises(mf.MoflowError, match=r"long free text.*rubric=.*'f1'.*function"):

@@ -89,6 +89,13 @@ def test_a_users_grader_that_misbehaves_gives_no_score(function):
         score(function, "41", "42")
 
 
+def test_algebra_that_never_ends_is_wrong_and_the_next_answer_is_graded(monkeypatch):
+    monkeypatch.setattr("moflow_nb.evaluation.graders.MATH_SECONDS", 0.5)
+    assert score("math", "Answer: 9^{9^{9^9}}", "2") == 0
+    monkeypatch.undo()
+    assert score("math", "Answer: 2/4", "0.5") == 1
+
+
 def test_a_judge_is_paid_for_and_its_silence_is_no_verdict():
     def judged(verdict, budget=1.0):
         judge = function_model(lambda messages: verdict, name="j", price=Price(0, 0, 0.01))
