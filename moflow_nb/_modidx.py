@@ -1021,6 +1021,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'moflow_nb/jobs/findings.py'),
                                          'moflow_nb.jobs.findings.rivals_of': ( '6_jobs/findings.html#rivals_of',
                                                                                 'moflow_nb/jobs/findings.py'),
+                                         'moflow_nb.jobs.findings.stages': ('6_jobs/findings.html#stages', 'moflow_nb/jobs/findings.py'),
                                          'moflow_nb.jobs.findings.step_findings': ( '6_jobs/findings.html#step_findings',
                                                                                     'moflow_nb/jobs/findings.py'),
                                          'moflow_nb.jobs.findings.step_note': ( '6_jobs/findings.html#step_note',

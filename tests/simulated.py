@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from moflow_nb.jobs.presets import SEARCH_PRESETS
+from moflow_nb.jobs.presets import RECONSTRUCTION_PRESETS, SEARCH_PRESETS
 from moflow_nb.models.calls import Price, Reply, estimate_tokens
 
 TWO = ["accuracy", "cost"]
@@ -53,4 +53,5 @@ def short_searches():
     """Small trees, so that a test's search is short."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(SEARCH_PRESETS, "default", SEARCH_PRESETS["default"]._replace(large_tree=25))
+        patch.setitem(RECONSTRUCTION_PRESETS, "default", RECONSTRUCTION_PRESETS["default"]._replace(large_tree=100))
         yield

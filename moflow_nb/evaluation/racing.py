@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['LIMITS_WEIGHT', 'INTERVALS_WEIGHT', 'NARROW', 'PER_BULK', 'SERVABLE_ROWS', 'FIRST_ROWS', 'MOST_RACED',
-           'MOST_PURCHASES', 'LAST_CHANCE', 'ROUND_SHARES', 'PATIENCE', 'contests_of', 'price_of', 'Estimator', 'Round',
-           'Racing']
+           'MOST_PURCHASES', 'LAST_CHANCE', 'ROUND_SHARES', 'PATIENCE', 'SPENT', 'contests_of', 'price_of', 'Estimator',
+           'Round', 'Racing']
 
 # %% ../../nbs/4_evaluation/59_racing.ipynb #9312f875
 from bisect import bisect_left
@@ -193,8 +193,8 @@ class Round:
             orders[self.workflows[self.jobs[job][0]], self.jobs[job][1]] = self.planned[job]
         return orders
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #4aabc6e5
-PATIENCE = 3
+# %% ../../nbs/4_evaluation/59_racing.ipynb #146b4842
+PATIENCE, SPENT = 3, "The search stopped when its share of the budget could buy no more."
 
 
 class Racing(Estimator):
@@ -259,7 +259,7 @@ class Racing(Estimator):
         if self._idle < PATIENCE and not used_up:
             return ""
         if used_up or self.refused or (plan and plan.short):
-            return "The search stopped when its share of the budget could buy no more."
+            return SPENT
         return (
             f"The search stopped with {left / purse:.0%} of its share unspent: among the {len(self.workflows)} "
             "workflows that it considered, more replies on these rows could change no pick."

@@ -6,7 +6,7 @@
 __all__ = ['Entries', 'Problem', 'Evaluator', 'Preset', 'given_rules', 'descend', 'behind_root', 'best_of', 'Search', 'front_of',
            'best_singles']
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #36787f5f
+# %% ../../nbs/6_jobs/52_loop.ipynb #cc7b4860
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count
@@ -22,13 +22,14 @@ from ..algorithms.tree import Decision, Tree
 from ..evaluation.entries import Entry
 from ..evaluation.fresh_examples import OutOfMoney
 from ..evaluation.objectives import Objective, merit
+from ..evaluation.racing import SPENT
 from ..evaluation.replies import ReplyTable
 from .edits import Chooser, Draft, Edit
 from ..results.coverage import readable
 from ..workflows.control import Lanes
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #c3d2c2b9
+# %% ../../nbs/6_jobs/52_loop.ipynb #40019152
 Entries = dict[Workflow, Entry]
 
 
@@ -85,7 +86,7 @@ class Preset(NamedTuple):
     evaluator: Callable[..., Evaluator]
     preferences: Callable[[int, np.random.Generator], Lanes] | None = None  # to draw from, in place of Dirichlet(1)
     iterations: int = 1  # a round
-    large_tree: int = 10_000  # past this many workflows it grows at a third of the pace, and at thrice as many it stops
+    large_tree: int = 10_000  # past this many workflows it grows at a third of the pace, and at 2.5 times it stops
     most_entries: int | None = None  # to cut the front to
     serves_root: bool = True  # or else the best of all that the evaluator measured
 
@@ -126,7 +127,7 @@ def best_of(evaluator: Evaluator, workflows: Sequence[Workflow]) -> list[Workflo
     best = undominated(evaluator.samples(workflows).mean(1).round(9)) if workflows else np.zeros(0)
     return [workflow for workflow, kept in zip(workflows, best, strict=True) if kept]
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #f7d914d9
+# %% ../../nbs/6_jobs/52_loop.ipynb #1b7524c7
 class Search:
     """A tree search over workflows. `rules` replace the preset's, and `around` is a preference to stay near."""
 
@@ -158,13 +159,13 @@ class Search:
         """Search until the run has spent `limit` or the evaluator stops it, pausing after each round."""
         self.evaluator.begin(seeds, required, limit)
         waiting = [Edit("start", (each,)) for each in dict.fromkeys([*required, *seeds]) if each not in self.values]
-        self.stopped, self._seeds = "", self._seeds + len(waiting)
+        self.stopped, self._seeds, opening = "", self._seeds + len(waiting), waiting and not self.values
         for turn in count():
             try:
                 self._grow(waiting)
-                self.stopped = self.evaluator.measure() if turn or not seeds else ""  # first show the opening
+                self.stopped = self.evaluator.measure() if turn or not opening else ""  # first show the opening
             except OutOfMoney:
-                self.stopped = "The search stopped when its share of the budget could buy no more."
+                self.stopped = SPENT
             self._revise()
             yield
             if self.stopped:
@@ -178,7 +179,7 @@ class Search:
                 self.tree.iterate(action=edit)
         self._bag = self.evaluator.promising(self.problem.singles)
         size = (len(self.values) - self._seeds) / self.preset.large_tree
-        for _ in range(self.preset.iterations if size < 1 else self.preset.iterations // 3 * (size < 3)):
+        for _ in range(self.preset.iterations if size < 1 else self.preset.iterations // 3 * (size < 2.5)):
             if self.tree.noisy or not self.tree.exhausted:
                 self.tree.iterate()
 

@@ -6,7 +6,7 @@
 __all__ = ['MOST_PAIRS', 'EXAMINING_SHARE', 'pair_table', 'can_follow', 'least_spending', 'stored_pairs', 'ReconstructionJob',
            'reconstruct']
 
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #3872d102
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #43856374
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,8 +23,8 @@ from ..evaluation.similarity import resolve_similarity
 from .conclusion import conclude, run_rounds
 from .earlier_runs import front_before, recall
 from .edits import Roles
-from .findings import Measure, ceiling, floor, notes_on, outputs_of, rivals_of, step_findings
-from .loop import Preset, Search, best_singles, front_of, given_rules
+from .findings import Measure, ceiling, floor, notes_on, outputs_of, stages, step_findings
+from .loop import Preset, Search, best_singles, given_rules
 from .presets import RECONSTRUCTION_PRESETS, preset_named
 from .primitives import PROPOSING_SHARE, primitives_of, propose_roles, read_library
 from .runs import HELD_OUT_SHARE, Found, RunOptions, Session, Setup, carry_out, whole_number
@@ -76,7 +76,7 @@ def stored_pairs(
         rows.append({"input": pair.input, "output": pair.target, "held_out": pair.input in held_out, "ours": ours})
     return rows
 
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #797a9efb
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #4c34c366
 @dataclass
 class ReconstructionJob:
     """A reconstruction, ready to run in a session."""
@@ -107,9 +107,8 @@ class ReconstructionJob:
             recall(each, known, objectives)
         search = Search(self.preset, problem, table, objectives, self.rng, self.rules)
         seeds = [*problem.seeds([], start), *known * races]
-        run_rounds(session, search, start + (1 - EXAMINING_SHARE * races) * usd, seeds, {})
-        for best in list(front_of(search))[:races]:
-            run_rounds(session, search, start + usd, [], rivals_of(best, primitives))
+        for share, required in stages(search, primitives, self.max_length) if races else [(1, {})]:
+            run_rounds(session, search, start + share * usd, seeds, required)
 
         single = dict(list(best_singles(search, 2).items())[:1])
         front, baselines = conclude(session, search, held_out, objectives, single, HELD_OUT_SHARE * money)

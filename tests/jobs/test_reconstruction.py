@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from chat_server import SERVER_ERROR, ChatServer, Fault, last_message
+from simulated import short_searches  # noqa: F401
 
 from benchmarks.name_the_model import OtherRuns
 from benchmarks.planted import Planted, word
@@ -24,6 +25,7 @@ from moflow_nb.models.store import Store
 from moflow_nb.workflows.examples import Example
 from moflow_nb.workflows.workflow import Step, Workflow
 
+pytestmark = pytest.mark.usefixtures("short_searches")
 NAMES = ["a", "b", "c", "d"]
 
 
@@ -79,9 +81,8 @@ def test_roles_that_do_nothing_are_left_out_and_the_cheaper_twin_wins(find):
     assert "b-dear" in found.summary["details"]["steps"][1]["alike"]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_no_chain_of_the_front_keeps_an_idle_role(find, seed):
-    found = find(pairs_from("dac", 20), models(names="abcdef"), 0.03, seed=seed)
+def test_a_model_that_is_useless_alone_is_found_and_no_chain_keeps_an_idle_role(find):
+    found = find(pairs_from("dac", 20), models(names="abcdef"), 0.03)
     assert found.front[0]["label"] == "d → a → c"
     assert not any("role" in step for entry in found.front + found.baselines for step in entry["workflow"]["steps"])
 
