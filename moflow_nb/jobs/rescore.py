@@ -18,9 +18,9 @@ from ..evaluation.graders import read_graded
 from ..evaluation.held_out import check_held_out
 from ..evaluation.objectives import OBJECTIVES, evened, read_objectives
 from ..evaluation.replies import ReplyTable
-from .brief import LACKING, MOST_ROWS, add_helpers, measurable
 from .edits import Space
 from .runs import Found, RunOptions, Session, Setup, carry_out
+from .search import LACKING, MOST_ROWS, measurable
 from ..models.errors import MoflowError
 from ..results.flow import Models
 from ..results.lookup import Summary
@@ -83,7 +83,7 @@ def rescore(
     columns = {"input": input or details.get("input"), "target": target or details.get("target")}
     reading = columns | {"seed": details.get("seed", 0)}
     grading = read_graded(examples, grader, rubric, workers, told=first.instruction, **reading)
-    add_helpers(setup, grading.grader, at_hand=at_hand)
+    setup.add_helpers(grading.grader, at_hand=at_hand)
     task, shown = grading.task.examples, shown_in(old)
     labels = [Example("", label) for label in first.answers.labels]  # the new rows may lack some
     grading = grading._replace(task=replace(grading.task, examples=[*task, *labels]))

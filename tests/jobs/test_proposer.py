@@ -58,8 +58,8 @@ def test_huge_and_broken_replies_give_nothing(reply):
 
 def test_advice_stays_within_its_share():
     ledger = Ledger({model.name: model for model in doublers(otherwise=lambda request: ADVICE)}, budget=0.3)
-    proposer = Proposer(SPACE, ledger, ["Double 2."], ["large", "small"], asks=1000)
-    while proposer(BEST, 0.3):
+    proposer = Proposer(ledger, ["large", "small"], asks=1000, money=0.3)
+    while proposer.edits(SPACE, ["Double 2."], BEST, 0.3):
         pass
     assert ledger.spent == pytest.approx(proposer.spent)
     assert 0.9 * PROPOSER_SHARE * 0.3 < ledger.spent <= PROPOSER_SHARE * 0.3
@@ -98,5 +98,7 @@ def test_a_server_that_refuses_advice_and_paraphrases_does_not_stop_a_search(pre
 
 def test_a_model_that_crashes_on_advice_is_asked_once():
     model = Doubler("small", 0.7, Price(1, 1), otherwise=lambda request: 1 / 0)
-    proposer = Proposer(SPACE, Ledger({"small": model}, budget=1), ["Double 2."], ["small"], asks=6)
-    assert [proposer(BEST, 1) for _ in range(3)] == [[], [], []] and len(model.requests) == 1
+    proposer = Proposer(Ledger({"small": model}, budget=1), ["small"], asks=6, money=1)
+    assert [proposer.edits(SPACE, ["Double 2."], BEST, 1) for _ in range(3)] == [[], [], []] and len(
+        model.requests
+    ) == 1

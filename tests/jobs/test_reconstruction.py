@@ -17,7 +17,8 @@ from moflow_nb.evaluation.recorded import read_recording
 from moflow_nb.front_ends.jobs import reconstruct
 from moflow_nb.jobs.chains import EditedChains
 from moflow_nb.jobs.edits import Chooser, Draft
-from moflow_nb.jobs.primitives import LIBRARIES, propose_roles, read_library
+from moflow_nb.jobs.proposer import Proposer
+from moflow_nb.jobs.reconstruction import LIBRARIES, read_library
 from moflow_nb.models.calls import Price, Reply, Request, function_model
 from moflow_nb.models.errors import MoflowError
 from moflow_nb.models.ledger import Ledger
@@ -167,7 +168,7 @@ def test_a_proposed_role_finds_what_the_library_lacks(find):
 )
 def test_junk_proposals_are_dropped(junk):
     (model,) = models(lambda *_: junk, ["a"])
-    assert propose_roles([Example("in", "out")], Ledger({"a": model}, budget=1)) == []
+    assert Proposer(Ledger({"a": model}, budget=1), ["a"], asks=1, money=1).roles([Example("in", "out")]) == []
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])

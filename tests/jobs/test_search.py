@@ -139,3 +139,16 @@ def test_bad_options_are_refused_before_any_call(options, cause, searched):
     with pytest.raises(MoflowError, match=cause):
         searched(doubling_rows(), models, **options)
     assert not any(model.requests for model in models)
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_the_least_budget_pays_for_the_judge_too(preset, searched, monkeypatch):
+    judge = Doubler("judge", 1, Price(0, 0, 0.05), otherwise=lambda request: "Score: 0.5")
+    monkeypatch.setattr("moflow_nb.models.settings.LiteLLMModel", lambda name, **_: judge)
+    options = {"grader": "judge:judge", "rubric": "Brief.", "objectives": ["accuracy", "cost"], "preset": preset}
+    least = search(doubling_rows(), doublers(), 1, dry_run=True, **options).least_budget
+    with pytest.raises(MoflowError, match="needs at least"):
+        searched(doubling_rows(), doublers(), 0.15, **options)
+    assert not judge.requests
+    summary = searched(doubling_rows(), doublers(), least, **options)
+    assert summary["front"] and summary["spent"] <= least
