@@ -48,7 +48,7 @@ def picture(template: str, height: float, **values: Any) -> Picture:
 def text(x: float, y: float, label: str, more: str = "") -> Markup:
     return Markup(f"<text x='{x:.0f}' y='{y:.0f}' {more}>{escape(clipped(label))}</text>")
 
-# %% ../../nbs/7_views/81_view.ipynb #ff1b308c
+# %% ../../nbs/7_views/81_view.ipynb #8640cf9e
 Ticks = Callable[[float, float], dict[float, str]]
 
 
@@ -73,8 +73,10 @@ class Plot:
             for value, label in ticks_of(self.low[axis], self.high[axis]).items():
                 if self.low[axis] <= value <= self.high[axis]:
                     x, y = self.pixels([value, value])[0]
-                    x, y, label = (left + 1, y + 4, f"{label} –") if axis else (x, bottom + 16, label)
-                    self.axes += text(x, y, label, f"text-anchor='{'end' if axis else 'middle'}'")
+                    if axis:
+                        self.axes += text(left + 1, y + 4, f"{label} –", "text-anchor='end'")
+                    else:
+                        self.axes += text(x, bottom + 16, label, "text-anchor='middle'")
 
     def pixels(self, points: ArrayLike) -> list[list[int]]:
         shares = (np.reshape(points, (-1, 2)) - self.low) / (self.high - self.low)
