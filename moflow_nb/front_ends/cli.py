@@ -71,7 +71,7 @@ def do_rescore(folder: str, examples: str, **options: Any) -> Output:
     data, text = _front_of(moved)
     return data, f"{moved.moved.to_string(index=False)}\n\n{text}"
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #289f15f8
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #e264a9ee
 def do_pick(folder: str, save: str | None = None, prices: str | None = None, **lookup: Any) -> Output:
     result = _result(folder, prices)
     place = result.lookup.best(lookup.pop("prefer", {}), **lookup)
@@ -100,7 +100,10 @@ def do_run(workflow: str, inputs: str, budget: float | None = None, run: str | N
     if isinstance(flow := load(workflow, **options), Result):
         raise MoflowError(f"{workflow} is a run: `pick --save` a workflow")
     rows, lines = [], []
-    for each in flow.map(read_inputs(inputs, column, flow.workflow.instruction), budget, run):
+    texts = read_inputs(inputs, column, flow.workflow.instruction, notes := list[str]())
+    for note in notes:
+        print(f"moflow: {printable(note)}", file=sys.stderr)
+    for each in flow.map(texts, budget, run):
         row = {"input": each.input, "output": each.output, "answer": each.answer}
         row["cost"] = None if math.isnan(each.cost) else each.cost
         rows.append(row | {"failure": each.failure} if each.failure else row)

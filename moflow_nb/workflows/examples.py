@@ -371,7 +371,7 @@ def _notes(examples: Sequence[Example], left_out: Sequence[str]) -> tuple[str, .
         notes.append(f"Equal inputs have different targets in {len(odd)} rows, so not all can be met. Compare {pair}.")
     return tuple(notes)
 
-# %% ../../nbs/3_workflows/29_examples.ipynb #4cf8955e
+# %% ../../nbs/3_workflows/29_examples.ipynb #42cfd55d
 def read_task(
     source: object,
     *,
@@ -413,12 +413,15 @@ def read_task(
     return Task(examples, kind or "", notes=notes, system=told)
 
 
-def read_inputs(source: object, input: str | None = None, told: str = "") -> list[str]:
+def read_inputs(source: object, input: str | None = None, told: str = "", notes: list[str] | None = None) -> list[str]:
     """The inputs in a table, a list of strings or a text file with one a line: in order, with their duplicates."""
     rows = _table(source, input)
-    task = None if "input" in rows[0].cells else _published(rows, input, None, told)
-    examples = task.examples if task else _examples(rows, [Parts()] * len(rows), input, set(), True, told)[0]
-    return [example.input for example in examples]
+    if "input" in rows[0].cells or not (task := _published(rows, input, None, told)):
+        examples, left_out = _examples(rows, [Parts()] * len(rows), input, set(), True, told)
+        task = Task(examples, notes=_notes([], [name for name in left_out if name not in _NAMES["target"]]))
+    if notes is not None:
+        notes += task.notes
+    return [example.input for example in task.examples]
 
 # %% ../../nbs/3_workflows/29_examples.ipynb #21bbe975
 def _output(row: Row, name: str) -> str:

@@ -48,9 +48,10 @@ def test_a_column_of_unknown_use_stops_the_reading_and_one_about_the_row_is_note
     assert task.examples[0].row == {"id": 1, "product": "pen", "question": "Is it wet?"}
 
 
-def test_pairs_name_the_short_columns_that_they_leave_out():
+def test_pairs_and_inputs_name_the_short_columns_that_they_leave_out():
     rows, notes = table("input,language,output", ("Greet.", "French", "Salut"), ("Greet.", "Dutch", "Hoi")), []
     assert read_pairs(rows, notes=notes)[0].input == "Greet." and "language" in notes[0]
+    assert read_inputs(rows, notes=notes) == ["Greet."] * 2 and notes == notes[:1] * 2
 
 
 def test_the_user_names_the_columns(tmp_path):
