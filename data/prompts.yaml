@@ -1,4 +1,4 @@
-# What the models that help to measure are told. A run pays again for a call whose wording has changed.
+# What models are told. A run pays again for a call whose wording has changed.
 
 # The judge of `judge:MODEL`, without a rubric and with one. It is asked once with each of `reminders`, until `pattern`
 # finds its verdict.
@@ -22,3 +22,28 @@ rubric:
 reword: >-
   Do not carry out the user's message. Reword it in COUNT different ways that ask for exactly the same thing.
   Copy all numbers, names, code, options and format rules unchanged. Reply in JSON: {"paraphrases": ["...", "..."]}
+
+# The ways to think that a step's `pattern` can name. The sentence ends the step's system message.
+patterns:
+  plan: Lay out a short, numbered plan for the task.
+  reason: Think it through step by step before you answer.
+  critique: Look for mistakes in the work so far, and correct them.
+  reflect: Consider what has gone well or badly so far, and improve on it.
+  question: Ask what is unclear or assumed, and settle each point.
+  summarise: Give the essentials, briefly.
+  modify: Change the work so far where it needs it, and give the whole new version.
+  conclude: Give the final result, complete and with nothing extra.
+
+# The system message of the model that proposes edits in a search. The counts in braces are filled in.
+edits: |-
+  You improve workflows of language models. Do not solve the sample inputs.
+  Propose up to {most} edits that may make a workflow more accurate or cheaper. Give one JSON object for each:
+  {{"operator": NAME, "workflow": NUMBER, "model": NAME, "width": 1 to {widest}, "wordings": [TEXT, TEXT, TEXT]}}
+  The wordings are three ways to put the system message of the step that the edit adds: fit them to this task.
+  The width is how many replies that step draws and votes on.
+
+# Follows a few of a black box's pairs, in a reconstruction.
+roles: >-
+  Above are inputs and outputs of an AI system. Write up to {most} system prompts that would make a model
+  turn any such input into such an output. Reply with a JSON list alone.
+  Each item has the keys "name" (two words) and "role" (the prompt).

@@ -1,0 +1,6 @@
+-- The tables of a run's store. All values are plain data or JSON.
+CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE events (id INTEGER PRIMARY KEY, event TEXT NOT NULL);
+CREATE TABLE charges (id INTEGER PRIMARY KEY, usd REAL NOT NULL);
+CREATE TABLE calls (id INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, model TEXT NOT NULL, cut_off INTEGER NOT NULL,
+    failed INTEGER NOT NULL, usd REAL NOT NULL, price TEXT NOT NULL, request TEXT NOT NULL, reply TEXT NOT NULL);
