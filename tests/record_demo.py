@@ -21,7 +21,7 @@ from moflow_nb.jobs.edits import read_roles
 from moflow_nb.models.calls import Model, Request
 from moflow_nb.models.providers import LocalModel
 from moflow_nb.workflows.examples import Example
-from moflow_nb.workflows.prompts import prompt_of
+from moflow_nb.workflows.workflow import prompt_of
 
 MODELS = [f"local/HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ["135M", "360M"]]
 KINDS = {

@@ -17,8 +17,7 @@ from .features import Rates
 from .replies import ReplyTable, complete
 from ..models.calls import BYTES_PER_TOKEN, Model
 from ..workflows.control import CONDITIONS, Lanes, Progress, Stage, last_stage
-from ..workflows.prompts import Prompt
-from ..workflows.workflow import When, Workflow
+from ..workflows.workflow import Prompt, When, Workflow
 
 # %% ../../nbs/4_evaluation/53_expenses.ipynb #7747aff1
 NEXT_TO_NOTHING = 1e-12  # the cost of a free call, so that it has a logarithm

@@ -26,7 +26,7 @@ from ..models.ledger import Ledger
 from ..workflows.checks import shipped
 from ..workflows.control import Lanes, Progress
 from ..workflows.examples import Example
-from ..workflows.prompts import Prompt
+from ..workflows.workflow import Prompt
 
 # %% ../../nbs/4_evaluation/45_objectives.ipynb #0f9b53b8
 SAMPLES, PARAPHRASES = 3, 3

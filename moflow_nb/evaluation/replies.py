@@ -21,8 +21,7 @@ from ..workflows.answers import EXACT, Kind, find_answer, read_answer
 from ..workflows.code import failed_tests
 from ..workflows.control import Lanes, Progress, Replies, Stage, follow, last_stage
 from ..workflows.examples import Example
-from ..workflows.prompts import Prompt
-from ..workflows.workflow import Workflow
+from ..workflows.workflow import Prompt, Workflow
 
 # %% ../../nbs/4_evaluation/43_replies.ipynb #0b37b703
 class Variant(NamedTuple):

@@ -24,8 +24,7 @@ from .pairing import pairing
 from .regression import Design, Regression, design_of
 from .replies import ReplyTable
 from ..workflows.control import Lanes, Stage, last_stage
-from ..workflows.prompts import Prompt, prompt_of
-from ..workflows.workflow import Step, Workflow
+from ..workflows.workflow import Prompt, Step, Workflow, prompt_of
 
 # %% ../../nbs/4_evaluation/57_surrogate.ipynb #e1485353
 def observed(

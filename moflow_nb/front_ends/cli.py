@@ -22,8 +22,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .result import Result, load
-from ..models.errors import MoflowError
-from ..models.text_files import SPELL_OUT
+from ..models.errors import SPELL_OUT, MoflowError
 from ..results.outputs import save_outputs
 from ..views.pages import describe, printable, rows_of
 from ..workflows.checks import read_yaml

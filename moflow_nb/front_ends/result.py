@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Arguments', 'Kind', 'Picked', 'Lookup', 'Evidence', 'Result', 'Reconstruction', 'giving', 'load']
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #3690b297
+# %% ../../nbs/9_front_ends/90_result.ipynb #bfce716f
 import inspect
 import json
 import math
@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from ..evaluation.entries import Entry, estimate_interval
-from ..models.errors import MoflowError
+from ..models.calls import Models
+from ..models.errors import MoflowError, for_console
 from ..models.settings import Prices, read_prices
 from ..models.store import Store
-from ..models.text_files import for_console
-from ..results.flow import Flow, Models
+from ..results.flow import Flow
 from ..results.lookup import CONFIDENCE, Front, Limits, Summary, aim, worth
 from ..results.outputs import outputs_frame, outputs_in
 from ..views.front_plot import LiveFront, as_html, plot_front, report

@@ -31,8 +31,7 @@ from ..models.errors import MoflowError
 from ..workflows.checks import validated
 from ..workflows.control import last_stage
 from ..workflows.examples import Example
-from ..workflows.prompts import Prompt
-from ..workflows.workflow import Step, Workflow
+from ..workflows.workflow import Prompt, Step, Workflow
 
 # %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #0273e0b3
 BUILT_IN = yaml.safe_load((files("moflow_nb.data") / "roles.yaml").read_text("utf-8"))

@@ -7,7 +7,7 @@ __all__ = ['OUTCOMES', 'WIDEST', 'LONGEST_WORDING', 'MOST_ROLES', 'ADVISE', 'PRO
            'generate', 'menu', 'question', 'objects_in', 'wordings_in', 'edit_of', 'read_proposals', 'roles_in',
            'by_price', 'Proposer']
 
-# %% ../../nbs/6_jobs/61_proposer.ipynb #b7dcfdec
+# %% ../../nbs/6_jobs/61_proposer.ipynb #0ae041dd
 import json
 import re
 from collections import Counter
@@ -26,20 +26,11 @@ from ..models.errors import MoflowError
 from ..models.ledger import Ledger
 from ..workflows.answers import without_thinking
 from ..workflows.examples import Example
-from ..workflows.workflow import Step, Workflow
+from ..workflows.workflow import PROMPTS, Step, Workflow
 
-# %% ../../nbs/6_jobs/61_proposer.ipynb #e279406d
+# %% ../../nbs/6_jobs/61_proposer.ipynb #ecd39579
 OUTCOMES, WIDEST, LONGEST_WORDING, MOST_ROLES = 3, 5, 600, 3
-ADVISE = f"""You improve workflows of language models. Do not solve the sample inputs.
-Propose up to {PROPOSALS} edits that may make a workflow more accurate or cheaper. Give one JSON object for each:
-{{"operator": NAME, "workflow": NUMBER, "model": NAME, "width": 1 to {WIDEST}, "wordings": [TEXT, TEXT, TEXT]}}
-The wordings are three ways to put the system message of the step that the edit adds: fit them to this task.
-The width is how many replies that step draws and votes on."""
-PROPOSE = (
-    f"Above are inputs and outputs of an AI system. Write up to {MOST_ROLES} system prompts that would make a model "
-    "turn any such input into such an output. Reply with a JSON list alone. "
-    'Each item has the keys "name" (two words) and "role" (the prompt).'
-)
+ADVISE, PROPOSE = PROMPTS["edits"].format(most=PROPOSALS, widest=WIDEST), PROMPTS["roles"].format(most=MOST_ROLES)
 
 
 def generate(steps: Steps, chooser: Chooser) -> Steps:

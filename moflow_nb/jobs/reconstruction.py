@@ -28,15 +28,13 @@ from .presets import RECONSTRUCTION_PRESETS
 from .proposer import PROPOSER_SHARE, Proposer, by_price
 from .rounds import HELD_OUT_SHARE, Method, conclude, front_before, run_rounds
 from .runs import Found, RunOptions, Session, Setup, carry_out
-from ..models.calls import Model
+from ..models.calls import Model, Models
 from ..models.errors import MoflowError
 from ..models.ledger import Ledger
-from ..results.flow import Models
 from ..workflows.answers import without_thinking
 from ..workflows.checks import parse_yaml, read_yaml
 from ..workflows.examples import Example, read_pairs, split
-from ..workflows.prompts import prompt_of
-from ..workflows.workflow import Step, Workflow, to_plain
+from ..workflows.workflow import Step, Workflow, prompt_of, to_plain
 
 # %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #012e6d45
 LIBRARIES = ("general", "software", "data_analysis", "teaching", "modelling_3d", "scientific")

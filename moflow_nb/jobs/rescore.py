@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['changes', 'rescore']
 
-# %% ../../nbs/6_jobs/66_rescore.ipynb #f64f815e
+# %% ../../nbs/6_jobs/66_rescore.ipynb #22c06b70
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -20,13 +20,12 @@ from ..evaluation.objectives import OBJECTIVES, evened, read_objectives
 from ..evaluation.replies import ReplyTable
 from .edits import Space
 from .runs import Found, RunOptions, Session, Setup, carry_out
-from .search import LACKING, MOST_ROWS, measurable
+from .search import LACKING, MOST_ROWS, measurable, shown_in
+from ..models.calls import Models
 from ..models.errors import MoflowError
-from ..results.flow import Models
 from ..results.lookup import Summary
 from ..results.outputs import stored_outputs
 from ..workflows.examples import Example, plain
-from ..workflows.prompts import shown_in
 from ..workflows.workflow import Workflow, from_plain
 
 # %% ../../nbs/6_jobs/66_rescore.ipynb #5e9e2b84

@@ -22,17 +22,15 @@ from tqdm.auto import tqdm
 
 from ..algorithms.trace import Trace
 from ..evaluation.entries import Entry
-from ..models.calls import CallError, Model
-from ..models.cluster import workers
+from ..models.calls import CallError, Model, Models
 from ..models.errors import MoflowError
 from ..models.ledger import Ledger
-from ..models.pace import Clock
+from ..models.pace import Clock, workers
 from ..models.settings import RUN_KEYS, Prices, above_zero, read_settings, resolve_models
 from ..models.store import Store
-from ..results.flow import Models
 from ..results.lookup import Summary
 
-# %% ../../nbs/6_jobs/57_runs.ipynb #81053e8f
+# %% ../../nbs/6_jobs/57_runs.ipynb #b1a0982a
 class RunOptions(TypedDict):
     """The options that every job takes."""
 
@@ -74,8 +72,7 @@ class Setup:
 
     def resolve(self, models: Models) -> dict[str, Model]:
         """Some models, at this job's addresses and prices."""
-        where: dict[str, Any] = {key: self.options.get(key) for key in ("api_base", "api_key_env", "prices")}
-        resolved = resolve_models(models, settings=self.settings, **where)
+        resolved = resolve_models(models, self.settings, need_price=True, **self.options)
         for name, model in resolved.items():
             if not self.usd and any(model.price or ()) and not getattr(model, "local", False):
                 raise MoflowError(f"{name} has a price, so the run needs a budget as well as minutes")
@@ -142,7 +139,7 @@ class Found(NamedTuple):
     folder: Path
     models: Sequence[Model]
 
-# %% ../../nbs/6_jobs/57_runs.ipynb #53262bfd
+# %% ../../nbs/6_jobs/57_runs.ipynb #04318cae
 def digest(value: object, functions: list[object]) -> str:
     """A short name for a value. Any functions and objects in it, which a name cannot pin down, are added to a list."""
 
@@ -179,9 +176,9 @@ def carry_out(name: str, job: Callable[[Session], None], setup: Setup, identity:
             bar.set_description_str(f"spent: ${spent:.4f}" + (f" of ${setup.usd:.4f}" if setup.usd else ""), False)
             bar.update(min(max(spent / setup.budget, setup.clock.now() / setup.clock.seconds), 1) - bar.n)
 
-        limits: dict[str, Any] = {"budget": setup.budget, "parallel": setup.parallel, "clock": setup.clock}
-        ledger = Ledger(setup.models, store, executor=executor, on_spend=show, **limits)
-        ledger.begin(fingerprint)
+        ledger = Ledger(setup.models, store, setup.budget, setup.parallel, executor)
+        ledger.on_spend = show
+        ledger.begin(fingerprint, setup.clock)
         summary = Summary(
             job=name, spent=0, budget=setup.usd, front=[], baselines=[], notes=[], finished=False,
             fingerprint=fingerprint, details={"minutes": setup.minutes} if setup.minutes else {},

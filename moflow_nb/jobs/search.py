@@ -4,12 +4,14 @@
 
 # %% auto #0
 __all__ = ['MOST_ROWS', 'REWORDED_ROWS', 'REWORDING_SHARE', 'LACKING', 'PROBED_ROWS', 'PROBING_SHARE', 'LONGEST_LABEL',
-           'ROOM_TO_WORK', 'INCLUDED_ROWS', 'ASKS', 'BASELINES', 'measurable', 'ReplyLimits', 'probe', 'needs_its_end',
-           'fit_replies', 'Brief', 'Earlier', 'read_earlier', 'split_rows', 'read_included', 'read_around', 'Forecast',
-           'cost_of_judging', 'forecast', 'about_rows', 'SearchJob', 'search']
+           'ROOM_TO_WORK', 'WORKED_ROWS', 'LONGEST_WORKED', 'INCLUDED_ROWS', 'ASKS', 'BASELINES', 'measurable',
+           'ReplyLimits', 'probe', 'needs_its_end', 'fit_replies', 'set_aside', 'shown_in', 'Brief', 'Earlier',
+           'read_earlier', 'split_rows', 'read_included', 'read_around', 'Forecast', 'cost_of_judging', 'forecast',
+           'about_rows', 'SearchJob', 'search']
 
-# %% ../../nbs/6_jobs/60_search.ipynb #0eccc752
-from collections.abc import Callable, Collection, Mapping, Sequence
+# %% ../../nbs/6_jobs/60_search.ipynb #41a8dbdf
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
@@ -41,17 +43,16 @@ from .presets import SEARCH_PRESETS
 from .proposer import Proposer, by_price
 from .rounds import HELD_OUT_SHARE, Method, checksum, conclude, front_before, run_rounds
 from .runs import Found, RunOptions, Session, Setup, carry_out, whole_number
-from ..models.calls import BYTES_PER_TOKEN, Model, Reply, Request
+from ..models.calls import BYTES_PER_TOKEN, Model, Models, Reply, Request
 from ..models.errors import MoflowError
 from ..models.ledger import Call, Ledger
 from ..models.pace import TOKENS_PER_SECOND, USUAL_TOKENS
 from ..models.store import Store
-from ..results.flow import Flow, Models
+from ..results.flow import Flow
 from ..results.outputs import without_a_model
 from ..workflows.control import Lanes, last_stage
 from ..workflows.examples import Example, plain, split
-from ..workflows.prompts import WORKED_ROWS, Prompt, prompt_of, set_aside, shown_in
-from ..workflows.workflow import Step, Workflow, from_plain, read_workflow
+from ..workflows.workflow import Prompt, Step, Worked, Workflow, from_plain, prompt_of, read_workflow
 
 # %% ../../nbs/6_jobs/60_search.ipynb #f10fa8cb
 MOST_ROWS = 2000  # to search on, and to hold out
@@ -127,6 +128,26 @@ def fit_replies(brief: "Brief", ledger: Ledger, limit: float) -> ReplyLimits:
             if not reasons and (all(calls) or ledger.clock.usd_per_second):
                 fitted.append(name)
     return ReplyLimits(tokens, fitted, {role.max_tokens for role in brief.roles} - {0})
+
+# %% ../../nbs/6_jobs/60_search.ipynb #1e5d2e41
+WORKED_ROWS, LONGEST_WORKED = 3, 600  # characters
+
+
+def set_aside(examples: Sequence[Example], count: int) -> tuple[list[Example], Step | None]:
+    """The examples left to score, and a role that shows the others. There is no role if too few are fit to show."""
+    copies = Counter(plain(example.input) for example in examples)
+    short = [each for each in examples if len(each.input + each.target) <= LONGEST_WORKED]
+    fit = [each for each in short if copies[plain(each.input)] == 1 and each.target and not each.tests]
+    if not 0 < count <= min(len(fit), len(examples) // 2):
+        return list(examples), None
+    shown = fit[-count:]
+    worked = tuple(Worked(each.input, f"Answer: {(*each.accepted, each.target)[0]}") for each in shown)
+    return [each for each in examples if each not in shown], Step("", "worked examples", examples=worked)
+
+
+def shown_in(workflows: Iterable[Workflow]) -> set[str]:
+    """The plain inputs that these workflows show as worked examples."""
+    return {plain(worked.input) for workflow in workflows for step in workflow.steps for worked in step.examples}
 
 # %% ../../nbs/6_jobs/60_search.ipynb #d7ca3c5b
 @dataclass
@@ -233,7 +254,7 @@ def read_around(around: Any, names: Sequence[str]) -> Lanes | None:
         raise MoflowError(f"`around` should map some of {', '.join(names)} to weights, not {around!r:.80}")
     return as_preference([around.get(name, 0) for name in names], len(names))
 
-# %% ../../nbs/6_jobs/60_search.ipynb #92de2ca5
+# %% ../../nbs/6_jobs/60_search.ipynb #5e3894e5
 @dataclass(frozen=True)
 class Forecast:
     """What a search would cost, before any call."""
@@ -273,7 +294,7 @@ def cost_of_judging(grading: Grading, rows: Sequence[Example], ledger: Ledger) -
 
     if isinstance(grading.grader, str) and grading.grader.startswith("judge:"):
         grading.resolve(note_down).grade([(row, "." * BYTES_PER_TOKEN * USUAL_TOKENS) for row in rows])
-    usual = [typical_cost(ledger.models[each.model], sum(len(text) for _, text in each.messages)) for each in asked]
+    usual = [typical_cost(ledger.models[each.model], BYTES_PER_TOKEN * each.tokens()) for each in asked]
     return sum(usual) + max(map(ledger.worst_case, asked), default=0.0)
 
 

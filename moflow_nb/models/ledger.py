@@ -6,7 +6,7 @@
 __all__ = ['T', 'FREE', 'Fetch', 'FIRST_REST', 'LONGEST_REST', 'GRACE', 'Call', 'call_key', 'look_up', 'cost_of', 'Reservations',
            'Ledger', 'Purchase', 'Flight']
 
-# %% ../../nbs/2_models/27_ledger.ipynb #7e930b41
+# %% ../../nbs/2_models/27_ledger.ipynb #2df410b4
 import hashlib
 import json
 import math
@@ -19,17 +19,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExec
 from contextlib import nullcontext, suppress
 from typing import NamedTuple, TypeVar
 
-from moflow_nb.models.calls import (
-    MAX_TOKENS,
-    MOST_TOKENS,
-    CallError,
-    Model,
-    Price,
-    Refusal,
-    Reply,
-    Request,
-    most_input_tokens,
-)
+from .calls import MAX_TOKENS, MOST_TOKENS, CallError, Model, Price, Refusal, Reply, Request
 from .errors import MoflowError
 from .pace import USUAL_TOKENS, Attempt, Clock, Traffic
 from .store import Store, Stored, total
@@ -67,7 +57,7 @@ def cost_of(reply: Reply, price: Price | None) -> float:
         return math.nan if reply.usd is None else reply.usd
     return 0.0 if reply.failure and not reply.input_tokens else price.of(reply.input_tokens, reply.output_tokens)
 
-# %% ../../nbs/2_models/27_ledger.ipynb #d6c667df
+# %% ../../nbs/2_models/27_ledger.ipynb #92e2fc39
 class Reservations:
     """The reply limit to send with a request, and the dollars to reserve for it."""
 
@@ -93,10 +83,10 @@ class Reservations:
             self.room[request.model] = max(self.room[request.model], 2 * reply.output_tokens)
 
     def _bound(self, model: Model, request: Request, limit: int = 0) -> float:
-        longest = Reply("", most_input_tokens(request.messages), limit or request.max_tokens or model.max_tokens)
+        longest = Reply("", request.most_tokens(), limit or request.max_tokens or model.max_tokens)
         return cost_of(longest, model.price)
 
-# %% ../../nbs/2_models/27_ledger.ipynb #1fbcee80
+# %% ../../nbs/2_models/27_ledger.ipynb #337a4907
 class Ledger:
     """Buys calls from models, within a budget, and keeps them in a store. `on_spend` is told each new `spent`."""
 
@@ -104,15 +94,13 @@ class Ledger:
         self,
         models: Mapping[str, Model],
         store: Store | None = None,
-        *,
         budget: float = math.inf,
         parallel: int = 16,
         executor: Executor | None = None,
-        on_spend: Callable[[float], object] | None = None,
-        clock: Clock | None = None,
     ) -> None:
-        self.models, self.store, self.budget, self.clock = dict(models), store or Store(), budget, clock or Clock()
-        self.parallel, self.executor, self.on_spend = parallel, executor, on_spend
+        self.models, self.store, self.budget, self.clock = dict(models), store or Store(), budget, Clock()
+        self.parallel, self.executor = parallel, executor
+        self.on_spend: Callable[[float], object] = lambda spent: None
         self.reservations, self.traffic = Reservations(), Traffic(models, parallel)
         self.calls: dict[Request, Call | None] = {}
         self.inherited = self.store.last_call()  # how many calls were held at the beginning
@@ -126,11 +114,11 @@ class Ledger:
     def used(self) -> float:
         return max(self.used_usd, self.clock.start + self.clock.elapsed * self.clock.usd_per_second)
 
-    def begin(self, fingerprint: str) -> None:
+    def begin(self, fingerprint: str, clock: Clock | None = None) -> None:
         """Go back to what was known and spent when the search with this fingerprint first began."""
         self.inherited, self.used_usd = self.store.once(f"began {fingerprint}", [self.store.last_call(), self.spent])
+        self._job, self.clock = fingerprint, clock or self.clock
         self.clock.weigh(self.used_usd, self.budget)
-        self._job = fingerprint
 
     def known(self, request: Request) -> Call | None:
         """The call, if it was held at the beginning or has been fetched since."""
@@ -178,7 +166,7 @@ class Ledger:
         elapsed, waited, _ = self.store.once(name, [now := self.clock.now(), now - before, self.store.last_call()])
         self.clock.advance(elapsed, waited, [(each, call.reply) for each in requests if (call := self.calls.get(each))])
 
-# %% ../../nbs/2_models/27_ledger.ipynb #4fe780f2
+# %% ../../nbs/2_models/27_ledger.ipynb #8db906d9
 class Purchase:
     """One batch of requests: waiting, in flight, or resting. A replay gets the first `replayed` calls and buys none."""
 
@@ -197,8 +185,7 @@ class Purchase:
                         break
                     self.waiting.popleft()
                 self._wait(now)
-                if ledger.on_spend:
-                    ledger.on_spend(ledger.spent)
+                ledger.on_spend(ledger.spent)
 
     def _take(self, attempt: Attempt, now: float, ahead: list[Attempt]) -> bool:
         """Replay the request, send it or turn it down. False if it must wait."""
@@ -245,7 +232,7 @@ class Purchase:
         elif pause and (self.waiting or flight.resting):
             time.sleep(pause)
 
-# %% ../../nbs/2_models/27_ledger.ipynb #fc7bb83e
+# %% ../../nbs/2_models/27_ledger.ipynb #7559ee1b
 FIRST_REST, LONGEST_REST = 0.1, 15.0  # seconds
 GRACE = 0.02  # of the run's time: how long a call may go on past its deadline
 
@@ -302,7 +289,7 @@ class Flight:
     def settle(self, attempt: Attempt, reply: Reply) -> None:
         request, model = attempt.request, self.ledger.models[attempt.request.model]
         usd = cost_of(reply, model.price or FREE)
-        self.store.settle(attempt.charge or None, call_key(request, model.max_tokens), request, reply, model.price, usd)
+        self.store.settle(attempt.charge, call_key(request, model.max_tokens), request, reply, model.price, usd)
         self.ledger.learn(request, reply, usd)
 
     def _retry(self, attempt: Attempt, error: CallError) -> None:

@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['LOCAL_SERVERS', 'log', 'RATE_LIMIT_ATTEMPTS', 'REFUSED_ATTEMPTS', 'SET_UP_ATTEMPTS', 'VERDICT_ATTEMPTS',
-           'LONGEST_WAIT', 'SLOW_FAILURE', 'ABOUT_THE_PROMPT', 'REASONING_MAX_TOKENS', 'NORMAL_ENDS', 'list_price',
-           'without_secrets', 'retry_after', 'sort_failure', 'output_tokens', 'stated_bill', 'LiteLLMModel',
-           'count_parameters', 'LocalModel']
+           'LONGEST_WAIT', 'SLOW_FAILURE', 'OF_THE_PROMPT', 'REASONING_MAX_TOKENS', 'NORMAL_ENDS', 'notional_price',
+           'list_price', 'without_secrets', 'retry_after', 'sort_failure', 'output_tokens', 'stated_bill',
+           'LiteLLMModel', 'count_parameters', 'LocalModel']
 
-# %% ../../nbs/2_models/22_providers.ipynb #36086b6d
+# %% ../../nbs/2_models/22_providers.ipynb #bad8c1bb
 import logging
 import math
 import os
@@ -16,6 +16,7 @@ import re
 import threading
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import KW_ONLY, dataclass
@@ -25,22 +26,11 @@ from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import Any
 
-from moflow_nb.models.calls import (
-    ATTEMPTS,
-    MAX_TOKENS,
-    MOST_TOKENS,
-    CallError,
-    Price,
-    Refusal,
-    Reply,
-    Request,
-    as_chat,
-    estimate_tokens,
-    notional_price,
-)
+from . import calls
+from .calls import ATTEMPTS, MAX_TOKENS, MOST_TOKENS, CallError, Model, Price, Refusal, Reply, Request
 from .errors import MoflowError
 
-# %% ../../nbs/2_models/22_providers.ipynb #4bfe1247
+# %% ../../nbs/2_models/22_providers.ipynb #f4c8ca09
 LOCAL_SERVERS = ("ollama", "ollama_chat", "hosted_vllm", "lm_studio", "llamafile", "lemonade", "docker_model_runner")
 _IMPORTING, log = threading.Lock(), logging.getLogger("moflow_nb")
 
@@ -82,9 +72,8 @@ def _direct(api_base: str, api_key: str) -> Any:
             sent = client.post("/chat/completions", cast_to=object, body=body, options={"timeout": timeout})
         except Exception as error:
             raise litellm.exception_type(model, error, "openai") from error
-        return litellm.ModelResponse(
-            choices=sent.get("choices") or [], usage=sent.get("usage"), error=sent.get("error")
-        )
+        choices, usage = sent.get("choices") or [], sent.get("usage")
+        return litellm.ModelResponse(choices=choices, usage=usage, error=sent.get("error"))
 
     return completion
 
@@ -98,6 +87,11 @@ def _listing(name: str) -> dict[str, Any]:
     if (retired := entry.get("deprecation_date", "never")) <= date.today().isoformat():
         log.warning("%s is past its deprecation date, %s, so its provider may no longer serve it.", name, retired)
     return entry
+
+
+def notional_price(billions_of_parameters: float) -> Price:
+    """Per million tokens and billion parameters: 2 cents in, 8 cents out."""
+    return Price(round(0.02 * billions_of_parameters, 6), round(0.08 * billions_of_parameters, 6))
 
 
 def list_price(name: str) -> Price | None:
@@ -120,12 +114,10 @@ def without_secrets(text: str, *secrets: str) -> str:
     text = re.sub(r"(https?://)(?:\S*@)?([^\s/?#]*)\S*", r"\1\2", text)
     return re.sub(r"\bsk-[\w*.-]+", "[hidden]", text)
 
-# %% ../../nbs/2_models/22_providers.ipynb #cc91a1d8
+# %% ../../nbs/2_models/22_providers.ipynb #ea4f1028
 RATE_LIMIT_ATTEMPTS, REFUSED_ATTEMPTS, SET_UP_ATTEMPTS, VERDICT_ATTEMPTS = 14, 8, 4, 3
 LONGEST_WAIT, SLOW_FAILURE = 600, 10  # seconds
-ABOUT_THE_PROMPT = (
-    r"context.(length|window)|(prompt|input|content)\b.{0,24}(too long|flagged|filter|policy|risk|inappr)"
-)
+OF_THE_PROMPT = r"context.(length|window)|(prompt|input|content)\b.{0,24}(too long|flagged|filter|policy|risk|inappr)"
 
 
 def _causes(error: BaseException | None) -> dict[str, Any]:
@@ -170,9 +162,8 @@ def sort_failure(error: Exception, message: str, request: Request, seconds: floa
     if status == 408 or not 300 <= status < 500:  # a quick refusal is not billed, but a slow one may be
         return CallError(message, response is None or seconds > SLOW_FAILURE, ATTEMPTS, status, wait)
     typed = causes.keys() & {"ContextWindowExceededError", "ContentPolicyViolationError"}
-    prompt_tokens = estimate_tokens(*(text for _, text in request.messages))
-    our_limit = request.max_tokens > prompt_tokens and re.search(rf"\b{request.max_tokens}\b", message)
-    if status in (400, 403, 413, 422) and not our_limit and (typed or re.search(ABOUT_THE_PROMPT, message.lower())):
+    our_limit = request.max_tokens > request.tokens() and re.search(rf"\b{request.max_tokens}\b", message)
+    if status in (400, 403, 413, 422) and not our_limit and (typed or re.search(OF_THE_PROMPT, message.lower())):
         return CallError(message, False, VERDICT_ATTEMPTS, "prompt", verdict=Reply("", 0, 0, failure=message))
     if status == 413 or our_limit:
         message += f" The reply limit counts too: set max_tokens under [model {request.model}] in settings.ini."
@@ -194,19 +185,15 @@ def stated_bill(usage: dict[str, Any]) -> float | None:
     upstream = usage.get("is_byok") and usage.get("cost_details", {}).get("upstream_inference_cost")
     return float(usd + (upstream or 0))  # with the user's own key, `cost` is only OpenRouter's fee
 
-# %% ../../nbs/2_models/22_providers.ipynb #57fafcdf
+# %% ../../nbs/2_models/22_providers.ipynb #3a310626
 REASONING_MAX_TOKENS = 8192
 NORMAL_ENDS = ("stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete", "completed")
+# The parameters that each model refuses, and whether it was "reached". A worker gets a new model with every call.
+_LEARNT = defaultdict[object, set[str]](set)
 
-
-@cache
-def _learnt(name: str, api_base: str | None, reasoning_effort: str) -> set[str]:
-    """The parameters that a model refuses, and whether it was "reached". A worker gets a new model with every call."""
-    return set()
-
-# %% ../../nbs/2_models/22_providers.ipynb #fc39f669
+# %% ../../nbs/2_models/22_providers.ipynb #0623edb3
 @dataclass
-class LiteLLMModel:
+class LiteLLMModel(Model):
     """A model by its litellm name. With `api_base`, a name with no provider goes to that OpenAI-compatible server."""
 
     name: str
@@ -234,19 +221,16 @@ class LiteLLMModel:
             least = [level for level in ("none", "minimal") if entry.get(f"supports_{level}_reasoning_effort")]
             self.reasoning_efforts = (*least[:1], "low", "high")
 
-    def accepts(self, request: Request) -> bool:
-        return True
-
     def __call__(self, request: Request) -> Reply:
         request = request._replace(max_tokens=request.max_tokens or self.max_tokens)
-        learnt, route = _learnt(self.name, self.api_base, request.reasoning_effort), self._route(request)
+        learnt, route = _LEARNT[self.name, self.api_base, request.reasoning_effort], self._route(request)
         direct = self.api_base and route["model"].startswith("openai/")
         completion = _direct(route.pop("api_base"), route.pop("api_key")) if direct else _completion()
         logged: dict[str, Any] = {}
         route |= {} if direct else {"logger_fn": logged.update}
         sent, start = _parameters(request, learnt), time.perf_counter()
         try:
-            response = completion(messages=as_chat(request.messages), **route, **sent)
+            response = completion(messages=request.as_chat(), **route, **sent)
             if inside := getattr(response, "error", None):  # a 200: this raises the error, with its own status
                 _litellm().convert_to_model_response_object({"error": inside}, _litellm().ModelResponse())
         except Exception as error:
@@ -296,12 +280,11 @@ def _loading_seconds(response: object) -> float:
     found = re.search(r'[,{]\s*"load_duration":\s*(\d{10,})', str(response))  # a second or more, in nanoseconds
     return int(found[1]) / 1e9 if found else 0.0
 
-# %% ../../nbs/2_models/22_providers.ipynb #f045d780
+# %% ../../nbs/2_models/22_providers.ipynb #ca216e2d
 def _parameters(request: Request, refused: set[str]) -> dict[str, Any]:
-    sent: dict[str, Any] = {"max_completion_tokens" if "max_tokens" in refused else "max_tokens": request.max_tokens}
-    sent |= {"temperature": request.temperature}
-    sent |= {"reasoning_effort": request.reasoning_effort} if request.reasoning_effort else {}
-    return {name: value for name, value in sent.items() if name not in refused}
+    limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
+    sent = {limit: request.max_tokens, "temperature": request.temperature, "reasoning_effort": request.reasoning_effort}
+    return {name: value for name, value in sent.items() if value != "" and name not in refused}
 
 
 def _adapt(name: str, message: str, sent: dict[str, Any], refused: set[str]) -> bool:
@@ -325,8 +308,8 @@ def _read(model: LiteLLMModel, response: Any, request: Request, seconds: float) 
         thought, _, text = text.partition("</think>")
     end, tokens_out, limit = choice and choice.finish_reason, output_tokens(usage), request.max_tokens
     cut_off = end == "length" or (not text and tokens_out >= limit)
-    tokens_in = usage.get("prompt_tokens") or estimate_tokens(*(text for _, text in request.messages))
-    tokens_out = tokens_out or (limit if cut_off else min(limit, estimate_tokens(text, thought)))
+    tokens_in = usage.get("prompt_tokens") or request.tokens()
+    tokens_out = tokens_out or (limit if cut_off else min(limit, calls.estimate_tokens(text, thought)))
     reply = Reply(text, tokens_in, tokens_out, seconds, cut_off, usd=stated_bill(usage))
     if reply.usd is None and model.price and not model.local and model.price == list_price(model.name):
         counted = _litellm().Usage(**usage | {"prompt_tokens": tokens_in, "completion_tokens": tokens_out})
@@ -346,7 +329,7 @@ def _read(model: LiteLLMModel, response: Any, request: Request, seconds: float) 
         return reply._replace(failure=f"{model.name} was still thinking at its max_tokens, {limit}.")
     return reply
 
-# %% ../../nbs/2_models/22_providers.ipynb #4f1e6b3f
+# %% ../../nbs/2_models/22_providers.ipynb #b0654c26
 @contextmanager
 def _loading(repository: str) -> Iterator[None]:
     try:
@@ -377,30 +360,26 @@ def _load(repository: str) -> tuple[Any, Any]:
         if not tokenizer.chat_template:
             raise ValueError("it has no chat template; use an instruction-tuned model.")
         # Most processors have no bfloat16 arithmetic, and take three times as long with it.
-        return tokenizer, AutoModelForCausalLM.from_pretrained(
-            repository, dtype="float32", trust_remote_code=False, use_safetensors=True
-        )
+        options = {"dtype": "float32", "trust_remote_code": False, "use_safetensors": True}
+        return tokenizer, AutoModelForCausalLM.from_pretrained(repository, **options)
 
-# %% ../../nbs/2_models/22_providers.ipynb #fd898231
+# %% ../../nbs/2_models/22_providers.ipynb #dbf70823
 _TURN = threading.Lock()
 
 
-class LocalModel:
+class LocalModel(Model):
     """A Hugging Face chat model on this machine's CPU, loaded at its first call."""
 
     timed, local, parallel = True, True, 1
 
     def __init__(self, name: str, *, price: Price | None = None, max_tokens: int | None = None) -> None:
         self.repository = name.removeprefix("local/")
-        self.name, self.max_tokens, self._price = f"local/{self.repository}", max_tokens or MAX_TOKENS, price
-        self.most_tokens = self.max_tokens
+        self.name, self._price = f"local/{self.repository}", price
+        self.max_tokens = self.most_tokens = max_tokens or MAX_TOKENS
 
     @cached_property
-    def price(self) -> Price | None:
+    def price(self) -> Price | None:  # type: ignore[override]
         return self._price or notional_price(count_parameters(self.repository) / 1e9)
-
-    def accepts(self, request: Request) -> bool:
-        return True
 
     def __call__(self, request: Request) -> Reply:
         with _TURN:
@@ -408,7 +387,7 @@ class LocalModel:
             import torch
 
             start = time.perf_counter()
-            chat = as_chat(request.messages)
+            chat = request.as_chat()
             prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
             length = prompt["input_ids"].shape[1]
             room = getattr(network.config, "max_position_embeddings", math.inf) - length

@@ -16,8 +16,7 @@ from typing import Any, TypeVar
 
 import yaml
 
-from ..models.errors import MoflowError
-from ..models.text_files import read_text
+from ..models.errors import MoflowError, read_text
 
 # %% ../../nbs/3_workflows/20_checks.ipynb #94b8e8f2
 @contextmanager

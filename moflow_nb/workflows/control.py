@@ -15,8 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .prompts import Prompt, prompt_of
-from .workflow import When, Workflow
+from .workflow import Prompt, When, Workflow, prompt_of
 
 # %% ../../nbs/3_workflows/42_control.ipynb #441c6107
 class Stage(NamedTuple):

@@ -19,8 +19,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ..models.errors import MoflowError
-from ..models.text_files import MAX_FILE_BYTES, read_bytes, read_text, unique_keys
+from ..models.errors import MAX_FILE_BYTES, MoflowError, read_bytes, read_text, unique_keys
 from .answers import collection_in
 
 # %% ../../nbs/3_workflows/28_tables.ipynb #752d5ee5

@@ -28,8 +28,7 @@ from moflow_nb.evaluation.recorded import Recording
 from moflow_nb.evaluation.replies import ReplyTable
 from moflow_nb.models.ledger import Ledger, cost_of
 from moflow_nb.workflows.control import Lanes, Progress, Replies, Stage, follow, last_stage
-from moflow_nb.workflows.prompts import Prompt
-from moflow_nb.workflows.workflow import Workflow
+from moflow_nb.workflows.workflow import Prompt, Workflow
 
 REVIEW = None  # in place of a role
 

@@ -23,8 +23,7 @@ from hashlib import blake2b
 from typing import Any
 
 from moflow_nb.models.calls import Model, Price, Reply, Request
-from moflow_nb.workflows.prompts import prompt_of
-from moflow_nb.workflows.workflow import Step, Workflow
+from moflow_nb.workflows.workflow import Step, Workflow, prompt_of
 
 PLACES, REWRITTEN = 24, 7
 PER_TOKEN = 1e-6  # USD, for every model, so that a budget is a number of tokens

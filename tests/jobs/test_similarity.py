@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from moflow_nb.evaluation import similarity
 from moflow_nb.evaluation.similarity import cosine, resolve_similarity, sfe, word_similarity
-from moflow_nb.models.errors import MoflowError
-from moflow_nb.models.text_files import read_bytes
+from moflow_nb.models.errors import MoflowError, read_bytes
 from moflow_nb.workflows.code import as_text, split_reply
 
 names = st.sampled_from(["a", "total", "itemCount", "数"])

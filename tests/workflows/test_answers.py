@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from moflow_nb.evaluation.graders import resolve_grader
 from moflow_nb.models.calls import Price, function_model
-from moflow_nb.models.errors import MoflowError
+from moflow_nb.models.errors import MoflowError, read_bytes
 from moflow_nb.models.ledger import Ledger
-from moflow_nb.models.text_files import read_bytes
 from moflow_nb.workflows.answers import canonical, collection_in, find_answer
 from moflow_nb.workflows.examples import Example
 

@@ -12,8 +12,7 @@ from moflow_nb.models.calls import Price, Reply, Request, function_model
 from moflow_nb.models.errors import MoflowError
 from moflow_nb.models.ledger import Ledger
 from moflow_nb.results.flow import Flow
-from moflow_nb.workflows.prompts import prompt_of
-from moflow_nb.workflows.workflow import Step, Workflow
+from moflow_nb.workflows.workflow import Step, Workflow, prompt_of
 
 
 @dataclass

@@ -9,7 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from moflow_nb.evaluation.graders import resolve_grader
-from moflow_nb.models.text_files import read_bytes
+from moflow_nb.models.errors import read_bytes
 from moflow_nb.workflows.answers import Kind, kind_of, read_answer
 from moflow_nb.workflows.examples import read_task
 

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from moflow_nb.models.errors import MoflowError
-from moflow_nb.models.text_files import read_bytes
+from moflow_nb.models.errors import MoflowError, read_bytes
 from moflow_nb.workflows import tables
 from moflow_nb.workflows.examples import Example, read_inputs, read_pairs, read_task, split
 
