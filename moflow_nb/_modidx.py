@@ -1529,8 +1529,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                             'moflow_nb.results.coverage.covering': ( '5_results/coverage.html#covering',
                                                                                      'moflow_nb/results/coverage.py'),
                                             'moflow_nb.results.coverage.distinct': ( '5_results/coverage.html#distinct',
-                                                                                     'moflow_nb/results/coverage.py'),
-                                            'moflow_nb.results.coverage.readable': ( '5_results/coverage.html#readable',
                                                                                      'moflow_nb/results/coverage.py')},
             'moflow_nb.results.flow': { 'moflow_nb.results.flow.Flow': ('5_results/flow.html#flow', 'moflow_nb/results/flow.py'),
                                         'moflow_nb.results.flow.Flow.__call__': ( '5_results/flow.html#flow.__call__',

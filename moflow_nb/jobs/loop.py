@@ -6,7 +6,7 @@
 __all__ = ['Entries', 'Problem', 'Evaluator', 'Preset', 'given_rules', 'descend', 'behind_root', 'best_of', 'Search', 'front_of',
            'best_singles']
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #cc7b4860
+# %% ../../nbs/6_jobs/52_loop.ipynb #1b6a86d7
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count
@@ -25,11 +25,11 @@ from ..evaluation.objectives import Objective, merit
 from ..evaluation.racing import SPENT
 from ..evaluation.replies import ReplyTable
 from .edits import Chooser, Draft, Edit
-from ..results.coverage import readable
+from ..results.coverage import covering, distinct
 from ..workflows.control import Lanes
 from ..workflows.workflow import Workflow
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #40019152
+# %% ../../nbs/6_jobs/52_loop.ipynb #2b89eef7
 Entries = dict[Workflow, Entry]
 
 
@@ -87,7 +87,7 @@ class Preset(NamedTuple):
     preferences: Callable[[int, np.random.Generator], Lanes] | None = None  # to draw from, in place of Dirichlet(1)
     iterations: int = 1  # a round
     large_tree: int = 10_000  # past this many workflows it grows at a third of the pace, and at 2.5 times it stops
-    most_entries: int | None = None  # to cut the front to
+    most_entries: int = 0  # to cut the front to, if at all
     serves_root: bool = True  # or else the best of all that the evaluator measured
 
 
@@ -209,12 +209,17 @@ class Search:
             return best_of(self.evaluator, measured)
         return behind_root(self.tree.root, {each: self.values[each] for each in measured}, self.preferences)
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #557100a6
-def front_of(search: Search, workflows: Sequence[Workflow] | None = None, most: int | None = None) -> Entries:
+# %% ../../nbs/6_jobs/52_loop.ipynb #9d3767b6
+def front_of(
+    search: Search, workflows: Sequence[Workflow] | None = None, most: int = 0, quick: bool = False
+) -> Entries:
     """A readable front of these workflows, or of those that are served, best first on the first objective."""
     chosen = search.served() if workflows is None else best_of(search.evaluator, workflows)
     if chosen and (most := most or search.preset.most_entries):
-        chosen = readable(chosen, search.evaluator.samples(chosen), search.preferences, most)
+        known = [*dict.fromkeys([*chosen, *(() if quick else workflows or search.evaluator.measured())])]
+        samples = search.evaluator.samples(known)
+        places = distinct(known, samples, len(chosen), len(search.table.examples))
+        chosen = [known[places[at]] for at in covering(samples[places].mean(1).round(6), search.preferences, most)]
     first, entries = search.problem.objectives[0], search.evaluator.entries(chosen)
     return dict(sorted(entries.items(), key=lambda item: -merit(first, item[1]["objectives"][first])))
 

@@ -6,7 +6,7 @@
 __all__ = ['LIBRARIES', 'MOST_PAIRS', 'EXAMINING_SHARE', 'read_library', 'primitives_of', 'pair_table', 'can_follow',
            'least_spending', 'stored_pairs', 'ReconstructionJob', 'reconstruct']
 
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #d3254006
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #6b8d48f7
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ import numpy as np
 
 from ..evaluation.graders import Grader
 from ..evaluation.objectives import FIDELITY, OBJECTIVES
-from ..evaluation.racing import FIRST_ROWS
+from ..evaluation.racing import SERVABLE_ROWS
 from ..evaluation.replies import ReplyTable
 from ..evaluation.similarity import resolve_similarity
 from .edits import Roles, efforts, read_roles
@@ -69,7 +69,7 @@ def primitives_of(roles: Sequence[Step], models: Mapping[str, Model], task: str)
         raise MoflowError(f"the recorded replies of {silent[0]} do not cover these pairs and primitives")
     return usable
 
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #e5c88efd
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #268587ac
 MOST_PAIRS = 300  # to search on, and to hold out
 EXAMINING_SHARE = 0.2  # of the search's money
 
@@ -90,9 +90,9 @@ def can_follow(step: Step, model: Model, task: str) -> bool:
 def least_spending(steps: Sequence[Step], pairs: Sequence[Example], models: Mapping[str, Model], rollout: int) -> float:
     """The most that it can cost to run the two cheapest models on the first pairs; or one rollout of that length."""
     ledger, plain = Ledger(models), {step.model: prompt_of(step) for step in reversed(steps)}
-    first = [pair.input for pair in pairs[:FIRST_ROWS]]
+    first = [pair.input for pair in pairs[:SERVABLE_ROWS]]
     worst = sorted(max(ledger.worst_case(each.request(text)) for text in first) for each in plain.values())
-    return 2 * rollout * worst[-1] or FIRST_ROWS * sum(worst[:2])
+    return 2 * rollout * worst[-1] or SERVABLE_ROWS * sum(worst[:2])
 
 
 def stored_pairs(

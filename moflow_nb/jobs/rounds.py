@@ -57,7 +57,7 @@ def front_before(
         table.buy((Order(each, range(len(table.examples)), how) for each in front for how in variants), limit=-1)
     return front
 
-# %% ../../nbs/6_jobs/58_rounds.ipynb #e974664c
+# %% ../../nbs/6_jobs/58_rounds.ipynb #b3cd9f38
 HOPELESS = "The search stopped early, since no reply was right."
 
 
@@ -68,7 +68,7 @@ def run_rounds(
     used = None
     for _ in search.rounds(limit, seeds, required):
         if used != (used := session.ledger.used):
-            session.report(search.tree.trace, list(with_kind(front_of(search), search.table).values()))
+            session.report(search.tree.trace, list(with_kind(front_of(search, quick=True), search.table).values()))
         if all_zero(search, search.problem.singles):
             search.stopped = HOPELESS
             break

@@ -40,7 +40,7 @@ class Guesser:
         number, role = int(request.messages[-1][1].split()[1]), request.messages[0][0] == "system"
         draw = [request.sample, sum(len(text) for _, text in request.messages)] if self.fickle else []
         luck = np.random.default_rng([int(100 * self.accuracy), number, *draw]).random()
-        answer = number if luck < self.accuracy + self.gain * role else f"-{self.name}"
+        answer = number if luck < self.accuracy + self.gain * role else -sum(self.name.encode())
         working = "I read the question twice, and then I work it out with care. " * (3 if role and self.gain else 1)
         return Reply(f"{working}Answer: {answer}", 20, len(working) // 4)
 
@@ -54,7 +54,7 @@ def guessers(**traits):
 def test_the_best_and_the_cheapest_model_are_served_whatever_roles_were_tried(tmp_path, fickle):
     result = mf.search(SUMS, guessers(fickle=fickle), 0.1, run=tmp_path, holdout=0, **QUIET)
     assert "d" in {step.model for step in result.pick(accuracy=1).workflow.steps}
-    assert str(result.pick(cost=1)) == "a"
+    assert [step.model for step in result.pick(cost=1).workflow.steps] == ["a"]
 
 
 def test_roles_that_change_no_reply_get_no_place_on_the_front(tmp_path):

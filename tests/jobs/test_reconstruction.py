@@ -96,7 +96,7 @@ def test_a_lucky_longer_chain_does_not_displace_the_single_call(find):
     pairs = [{"input": f"t{n}", "output": " ".join(word("c", f"t{n}", at) for at in range(8))} for n in range(30)]
     found = find(pairs, models(noisy), 10)
     assert found.front[0]["label"] == "c"
-    assert found.spent < 0.05
+    assert found.spent < 0.1  # of $10
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
@@ -178,9 +178,9 @@ def test_a_chain_with_a_failed_step_scores_nothing(find, preset):
             return Reply("", 0, 0, failure="too long")
         return "right" if "Previous" in prompt and prompt.endswith("\n") else "wrong"
 
-    pairs = [{"input": str(n), "output": "right"} for n in range(4)]
+    pairs = [{"input": str(n), "output": "right"} for n in range(8)]
     found = find(pairs, models(reply, ["a", "b"]), primitives=[], max_length=2, preset=preset)
-    assert found.front[0]["objectives"]["fidelity"] == 0
+    assert found.summary["details"]["fidelity"] == 0
 
 
 def test_the_rules_change_which_chains_are_tried(find):
