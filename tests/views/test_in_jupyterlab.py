@@ -138,7 +138,7 @@ def test_a_lesson_that_is_run_saved_restarted_and_reloaded_still_steps(lab):
 
 
 @pytest.mark.skipif(not shutil.which("quarto"), reason="Quarto is not on the PATH")
-def test_a_stepper_steps_on_the_built_site(lab, tmp_path):
+def test_a_stepper_steps_on_the_built_site(server, tmp_path):
     page = lesson("momdp").relative_to(ROOT)
     for path in [page, "pyproject.toml", "nbs/_quarto.yml", "nbs/nbdev.yml", "nbs/index.ipynb"]:
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
@@ -146,7 +146,7 @@ def test_a_stepper_steps_on_the_built_site(lab, tmp_path):
     shutil.copytree(ROOT / "moflow_nb", tmp_path / "moflow_nb")
     tools = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(["nbdev-docs", "--n-workers", "0"], cwd=tmp_path, env=os.environ | tools, check=True)
-    site = lab.page.context.browser.new_page(offline=True)
+    site = server.page.context.browser.new_page(offline=True)
     site.goto((tmp_path / "_docs" / page.parent.name / "momdp.html").as_uri())
     step_through(site.locator(".moflow-stored"))
     expect(site.locator("pre", has_text="def solve(")).to_be_visible()
