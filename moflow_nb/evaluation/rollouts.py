@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .fresh_examples import OutOfMoney, PlainMeans, Trial
-from .objectives import Objective, merit
+from .objectives import Objective, utility
 from .replies import Order, ReplyTable
 from ..workflows.control import Lanes
 from ..workflows.workflow import Step, Workflow
@@ -49,7 +49,7 @@ class Rollouts(PlainMeans):
                 break
         cost = float(table.outcome(chain).cost[0])
         trial = Trial(
-            np.array([[reward, merit("cost", cost)]]), {"fidelity": reward, "cost": cost}, table, [pair.input]
+            np.array([[reward, utility("cost", cost)]]), {"fidelity": reward, "cost": cost}, table, [pair.input]
         )
         self.trials.setdefault(chain, []).append(trial)
         return np.array([reward])

@@ -19,7 +19,7 @@ from .entries import Entry, natural, new_entry, stabilised
 from .expenses import Expenses, stages_of
 from .features import KINDS, Feature, Rates, answer_shares, features
 from .measurements import PLAIN, Measurements, Sample
-from .objectives import LOG_SCALES, Objective, bound_to, merit
+from .objectives import LOG_SCALES, Objective, bound_to, utility
 from .pairing import pairing
 from .regression import Design, Regression, design_of
 from .replies import ReplyTable
@@ -137,7 +137,7 @@ MOST_SHRINKAGE = 1.5  # standard errors of a workflow's own mean
 def on_common_scale(name: str, means: Lanes, variances: Lanes) -> tuple[Lanes, Lanes]:
     """The utilities of stabilised estimates, and the slope that carries their errors over."""
     if scale := LOG_SCALES.get(name):
-        return merit(name, np.exp(means)), (means > math.log(scale.floor) + 1e-6) / (scale.decades * math.log(10))
+        return utility(name, np.exp(means)), (means > math.log(scale.floor) + 1e-6) / (scale.decades * math.log(10))
     # The root mean square of the slope, which does not vanish at 0 or 1 while there is doubt.
     return natural(name, means), np.sqrt((1 - np.cos(2 * means.clip(0, np.pi)) * np.exp(-2 * variances)) / 8)
 

@@ -11,7 +11,7 @@ from itertools import permutations
 
 import numpy as np
 
-from ..evaluation.objectives import MOST_MERIT
+from ..evaluation.objectives import MOST_UTILITY
 from .edits import Chooser, Draft, Drafts, Edit, Steps
 from ..workflows.workflow import Step, Workflow
 
@@ -41,7 +41,7 @@ class EditedChains(Drafts):
 
     def __init__(self, primitives: Sequence[Step], max_length: int) -> None:
         self.primitives, self.max_length = primitives, max_length
-        self.bounds = (np.zeros(len(self.objectives)), np.array([1, MOST_MERIT])[: len(self.objectives)])
+        self.bounds = (np.zeros(len(self.objectives)), np.array([1, MOST_UTILITY])[: len(self.objectives)])
         self.singles = [Workflow((step,)) for step in primitives]
         self.context = {
             "stock_roles": {step.role for step in primitives},

@@ -25,7 +25,7 @@ import yaml
 
 from ..algorithms.momdp import Outcome
 from ..evaluation.expenses import typical_cost
-from ..evaluation.objectives import MOST_MERIT, Objective
+from ..evaluation.objectives import MOST_UTILITY, Objective
 from ..models.calls import Model
 from ..models.errors import MoflowError
 from ..workflows.checks import validated
@@ -294,7 +294,7 @@ class Space(Drafts):
     ) -> None:
         self.models, self.example, self.instruction, self._limited = models, example, instruction, limited
         self.objectives = [objective.name for objective in objectives]
-        self.bounds = (np.zeros(len(objectives)), np.full(len(objectives), MOST_MERIT))
+        self.bounds = (np.zeros(len(objectives)), np.full(len(objectives), MOST_UTILITY))
         self.proposer: Callable[[Sequence[Workflow], float], Sequence[Edit]] = lambda best, limit: ()
         self.context: dict[str, Any] = {"stock_roles": {wording for each in WORDINGS.values() for wording in each}}
         self._variants = {variant for objective in objectives for variant in objective.variants}

@@ -21,7 +21,7 @@ from ..algorithms.selection import best_value
 from ..algorithms.tree import Decision, Tree
 from ..evaluation.entries import Entry
 from ..evaluation.fresh_examples import OutOfMoney
-from ..evaluation.objectives import Objective, merit
+from ..evaluation.objectives import Objective, utility
 from ..evaluation.racing import SPENT
 from ..evaluation.replies import ReplyTable
 from .edits import Chooser, Draft, Edit
@@ -221,7 +221,7 @@ def front_of(
         places = distinct(known, samples, len(chosen), len(search.table.examples))
         chosen = [known[places[at]] for at in covering(samples[places].mean(1).round(6), search.preferences, most)]
     first, entries = search.problem.objectives[0], search.evaluator.entries(chosen)
-    return dict(sorted(entries.items(), key=lambda item: -merit(first, item[1]["objectives"][first])))
+    return dict(sorted(entries.items(), key=lambda item: -utility(first, item[1]["objectives"][first])))
 
 
 def best_singles(search: Search, most: int) -> Entries:

@@ -32,7 +32,7 @@ from ..algorithms.red_black_colouring import progressive_widening, red_black
 from ..algorithms.selection import SELECTIONS
 from ..algorithms.trace import Trace
 from ..algorithms.tree import Decision, Tree, rule_name
-from ..evaluation.objectives import merit
+from ..evaluation.objectives import utility
 from .contract import RuleKind, as_rule, check_kind
 from ..models.pace import workers
 from ..views.front_plot import literal
@@ -119,7 +119,7 @@ def job_trial(
         raise ValueError(f"the job in {folder} has no held-out figures to compare: it needs rows and money for them")
     picks = [(w, result.pick(**dict(zip(names, w, strict=True))).entry) for w in paper_preferences(len(names))]
     reading = {
-        column: float(np.mean([w @ [merit(name, entry[part][name]) for name in names] for w, entry in picks]))
+        column: float(np.mean([w @ [utility(name, entry[part][name]) for name in names] for w, entry in picks]))
         for column, part in [("earned", "held_out"), ("promised", "objectives")]
     }
     more = {"points": len(result.front), "choices": choices(result.trace, kind), "spent": result.summary["spent"]}

@@ -55,16 +55,16 @@ def covering(means: Lanes, preferences: Lanes, most: int) -> list[int]:
     return kept
 
 # %% ../../nbs/5_results/62_coverage.ipynb #53c06986
-def coverage(front: Mapping[Workflow, Entry], merits: Mapping[Workflow, Lanes]) -> list[dict[str, Any]]:
-    """For many preferences, what the pick may lose, the worst first. `merits` are [sample, objective]."""
+def coverage(front: Mapping[Workflow, Entry], utilities: Mapping[Workflow, Lanes]) -> list[dict[str, Any]]:
+    """For many preferences, what the pick may lose, the worst first. `utilities` are [sample, objective]."""
     lookup = Front(list(front.values()))
     first, *others = np.eye(len(lookup.names))
     pairs = [share * first + (1 - share) * other for other in others for share in (0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95)]
-    rows, rivals, samples = [], list(merits), np.array(list(merits.values()))
+    rows, rivals, samples = [], list(utilities), np.array(list(utilities.values()))
     for preference in np.unique(np.vstack([paper_preferences(len(lookup.names)), *pairs]).round(2), axis=0):
         weights = dict(zip(lookup.names, preference.tolist(), strict=True))
-        pick, served = list(front)[lookup.best(weights)], np.sort(preference @ lookup.merits)
-        margins = (samples - merits[pick]) @ preference
+        pick, served = list(front)[lookup.best(weights)], np.sort(preference @ lookup.utilities)
+        margins = (samples - utilities[pick]) @ preference
         losses, threats = margins.max(0), np.maximum(margins, 0).mean(1)
         rows.append(
             weights

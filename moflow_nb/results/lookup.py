@@ -16,7 +16,7 @@ import numpy as np
 
 from ..algorithms.pareto import ROUNDING
 from ..evaluation.entries import Entry, figure, is_one_call, stabilised, standard_error
-from ..evaluation.objectives import LOG_SCALES, merit, shown
+from ..evaluation.objectives import LOG_SCALES, shown, utility
 from ..models.errors import MoflowError
 from ..workflows.control import Lanes
 
@@ -88,7 +88,7 @@ def refusal(entries: Sequence[Entry], limits: Sequence[Limit], margins: Sequence
     """Why no entry will do: the nearest, its estimates, how sure it is, and what to do next."""
     asked, sure, within = " and ".join(map(str, limits)), chance_of_all(margins), np.min(margins, axis=0) >= 0
     shortfalls = sum(
-        (z < 0) * abs(merit(name, np.array([entry["objectives"][name] for entry in entries])) - merit(name, value))
+        (z < 0) * abs(utility(name, np.array([entry["objectives"][name] for entry in entries])) - utility(name, value))
         for (name, value, _), z in zip(limits, margins, strict=True)
     )
     place = int(np.argmax(np.where(within, sure, -np.inf)) if within.any() else np.argmin(shortfalls))
@@ -118,11 +118,11 @@ class Front:
         self.entries, self.names = entries, list(entries[0]["objectives"])
         self._estimates = {name: Estimates(entries, name) for name in self.names}
         self.values = {name: each.values for name, each in self._estimates.items()}
-        self.merits = np.array([self._utilities(name) for name in self.names])
+        self.utilities = np.array([self._utilities(name) for name in self.names])
 
     def _utilities(self, name: str) -> Lanes:
         own = [entry.get("utilities", {}).get(name) for entry in self.entries]
-        return merit(name, self.values[name]) if None in own else np.array(own)
+        return utility(name, self.values[name]) if None in own else np.array(own)
 
     def check(self, *given: Limits) -> None:
         """Refuse weights or limits that name no objective, or are not numbers."""
@@ -164,9 +164,9 @@ class Front:
         if weights and not total:
             raise MoflowError("at least one weight must be above 0")
         # The tiny weight on everything settles ties.
-        utility = np.array([weights.get(name, 0) / (total or 1) + 1e-9 for name in self.names]) @ self.merits
+        scalarised = np.array([weights.get(name, 0) / (total or 1) + 1e-9 for name in self.names]) @ self.utilities
         allowed = self.allowed(at_least, at_most, confidence)
-        return int((utility if allowed is True else np.where(allowed, utility, -np.inf)).argmax())
+        return int((scalarised if allowed is True else np.where(allowed, scalarised, -np.inf)).argmax())
 
 # %% ../../nbs/5_results/55_lookup.ipynb #a623b18d
 def aim(
@@ -183,7 +183,7 @@ def aim(
         return dict(weights or dict.fromkeys(front.names, 1.0))
     named = [name in {*weights, *(at_least or ()), *(at_most or ())} or not weights for name in front.names]
     drawn = np.random.default_rng(0).standard_exponential((500, len(named))) * named
-    utilities = (drawn := drawn / drawn.sum(1, keepdims=True)) @ front.merits
+    utilities = (drawn := drawn / drawn.sum(1, keepdims=True)) @ front.utilities
     closest = drawn[np.argsort(utilities.max(1) - utilities[:, place], kind="stable")[:25]]
     return dict(zip(front.names, closest.mean(0).round(3).tolist(), strict=True))
 
@@ -211,7 +211,7 @@ def worth(entry: Entry, summary: Summary) -> Worth:
         return Worth(None, None, "No single call was measured to compare it with.")
 
     def rank(single: Entry) -> tuple[float, float]:
-        shortfall = float(merit(name, entry["objectives"][name]) - merit(name, single["objectives"][name]))
+        shortfall = float(utility(name, entry["objectives"][name]) - utility(name, single["objectives"][name]))
         return max(shortfall, AS_GOOD), single["objectives"].get("cost", shortfall)
 
     single = min(singles, key=rank)

@@ -76,8 +76,8 @@ def repriced(summary: Summary, usages: Sequence[Usage], prices: Mapping[str, Pri
             entry["intervals"]["cost"] = list(interval("cost", mean_of(costs)))
 
     def best_of(some: list[Entry]) -> list[Entry]:
-        merits = Front(some).merits.T if some else np.empty((0, 1))
-        return [some[place] for place in np.argsort(-merits[:, 0], kind="stable") if undominated(merits)[place]]
+        utilities = Front(some).utilities.T if some else np.empty((0, 1))
+        return [some[place] for place in np.argsort(-utilities[:, 0], kind="stable") if undominated(utilities)[place]]
 
     own = [each["workflow"] for each in summary["baselines"] if not is_one_call(each)]
     baselines = best_of(list(filter(is_one_call, entries))) + [each for each in entries if each["workflow"] in own]

@@ -18,7 +18,7 @@ from scipy.spatial import ConvexHull
 
 from ..algorithms.pareto import Points, Vector
 from ..evaluation.entries import Entry, estimate, figure
-from ..evaluation.objectives import LOG_SCALES, merit, shown
+from ..evaluation.objectives import LOG_SCALES, shown, utility
 from ..models.errors import MoflowError
 from ..results.lookup import CONFIDENCE, Front, Summary
 from .pages import clipped, footnotes
@@ -33,9 +33,13 @@ def parallel_axes(front: Front, entry: Entry) -> Iterator[dict[str, Any]]:
         every = np.array([*values, *checked])
         if name in LOG_SCALES and values.min() > 0:  # an interval that starts at 0 runs to the top of a log axis
             every = np.maximum(every, every[every > 0].min())
-        merits = merit(name, every)
-        heights = ((merits - merits.min()) / np.ptp(merits)).tolist() if np.ptp(merits) else [0.5] * len(merits)
-        ends = {"best": shown(name, every[merits.argmax()]), "worst": shown(name, every[merits.argmin()])}
+        utilities = utility(name, every)
+        heights = (
+            ((utilities - utilities.min()) / np.ptp(utilities)).tolist()
+            if np.ptp(utilities)
+            else [0.5] * len(utilities)
+        )
+        ends = {"best": shown(name, every[utilities.argmax()]), "worst": shown(name, every[utilities.argmin()])}
         yield ends | {"name": name, "estimates": heights[: len(values)], "held_out": heights[len(values) :]}
 
 
@@ -45,7 +49,7 @@ def winners(front: Front, allowed: Any, weights: Vector, other: int) -> tuple[Po
     grid = np.array([(x, y) for x in range(101) for y in (range(101 - x) if rest.any() else (0, 100))]) / 100
     preferences = np.outer(1 - grid.sum(axis=1), rest / (rest.sum() or 1))
     preferences[:, 0], preferences[:, other] = grid[:, 0], grid[:, 1] if rest.any() else 1 - grid[:, 0]
-    return grid, np.where(allowed, (preferences + 1e-9) @ front.merits, -np.inf).argmax(axis=1)
+    return grid, np.where(allowed, (preferences + 1e-9) @ front.utilities, -np.inf).argmax(axis=1)
 
 
 def regions(grid: Points, best: Any) -> Iterator[dict[str, Any]]:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..algorithms.pareto import Points, undominated
-from ..evaluation.objectives import LOG_SCALES, merit, shown
+from ..evaluation.objectives import LOG_SCALES, shown, utility
 from ..results.lookup import Front, Summary
 from .pages import BLUE, GREY, ORANGE, footnotes, printable, render, rows_of
 from ..workflows.workflow import from_plain, to_yaml
@@ -59,7 +59,7 @@ def draw_panel(axes: "Axes", summary: Summary, across: str, up: str) -> None:
     marks, entries = zip(*rows_of(summary), strict=True)
     x, y = (np.array([entry["objectives"][name] for entry in entries]) for name in (across, up))
     baseline = np.char.startswith(marks, "b")
-    best = undominated(np.column_stack([merit(across, x), merit(up, y)])) if across != up else ~baseline
+    best = undominated(np.column_stack([utility(across, x), utility(up, y)])) if across != up else ~baseline
     x = x if across != up else np.arange(len(x))
     kinds: list[tuple[Any, str, dict[str, Any], str]] = [
         (best & ~baseline, "o", {"color": BLUE, "zorder": 3}, "estimate"),

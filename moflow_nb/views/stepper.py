@@ -22,7 +22,7 @@ import numpy as np
 from ..algorithms.pareto import Points, Vector, same_set, tied_for_best
 from ..algorithms.planning import best_point, find_point, split_point
 from ..algorithms.trace import MOST_SCORED, Trace
-from ..evaluation.objectives import LOG_SCALES, MOST_MERIT, merit, shown
+from ..evaluation.objectives import LOG_SCALES, MOST_UTILITY, shown, utility
 from .front_plot import log_ticks
 from .pages import BLUE, GREY, WIDTH, clipped, counted, numbers, render
 from .view import Picture, Plot, View, labelled, picture, round_ticks
@@ -37,7 +37,7 @@ class Units:
         self.names, low, high = trace.objectives, trace.start["low"], trace.start["high"]
         self.low, self.span = np.array(low), np.where(np.greater(high, low), np.subtract(high, low), 1)
         self.name = partial(name_of, trace)
-        self.workflows = self.names[0] in ("accuracy", "fidelity") and not any(low) and MOST_MERIT in high
+        self.workflows = self.names[0] in ("accuracy", "fidelity") and not any(low) and MOST_UTILITY in high
         self.scales = [LOG_SCALES.get(name) if self.workflows else None for name in self.names]
         self.pairs = [(other, 0) if self.workflows else (0, other) for other in range(1, len(self.names)) or [0]]
 
@@ -53,7 +53,7 @@ class Units:
         if not self.scales[objective]:
             return round_ticks(low, high)
         name, (least, most) = self.names[objective], (self.natural(objective, end) for end in (high, low))
-        return {float(merit(name, tick)): shown(name, tick) for tick in log_ticks(name, least, most, 3)[0]}
+        return {float(utility(name, tick)): shown(name, tick) for tick in log_ticks(name, least, most, 3)[0]}
 
     def plot(self, points: Points, pair: Sequence[int], width: float, height: float) -> Plot:
         names = [clipped(self.names[n], 24) + ", less →" * bool(self.scales[n]) for n in pair]

@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moflow_nb.evaluation.objectives import Objective, merit, ratio
+from moflow_nb.evaluation.objectives import Objective, ratio, utility
 from moflow_nb.evaluation.recorded import Recording
 from moflow_nb.evaluation.replies import ReplyTable
 from moflow_nb.models.ledger import Ledger, cost_of
@@ -109,8 +109,8 @@ class Scorer:
 
     def scaled(self, values: Lanes) -> Lanes:
         """Values of [objective, …] on the scale that preferences weigh."""
-        return np.array([merit(each.name, value) for each, value in zip(self.objectives, values, strict=True)], float)
+        return np.array([utility(each.name, value) for each, value in zip(self.objectives, values, strict=True)], float)
 
-    def merits(self, end: Progress) -> Lanes:
-        """A run's merit on each objective."""
+    def utilities(self, end: Progress) -> Lanes:
+        """A run's utility on each objective."""
         return self.scaled(ratio(tuple(self.tallies(end))))

@@ -39,11 +39,11 @@ def run(quick: bool = False) -> pd.DataFrame:
     """Microseconds for one lookup: the median, and the middle 90%."""
     rng = np.random.default_rng(0)
     result, drawn = made_up_result(1000, rng), rng.dirichlet(np.ones(5), 20 if quick else 500).tolist()
-    merits, weights = result.lookup.merits.T.tolist(), [dict(zip(OBJECTIVES, row, strict=True)) for row in drawn]
+    utilities, weights = result.lookup.utilities.T.tolist(), [dict(zip(OBJECTIVES, row, strict=True)) for row in drawn]
     ways: dict[str, Callable[[Any], object]] = {
         "pick": lambda w: result.pick(**w),
         "pick with two limits": lambda w: result.pick(at_least={"accuracy": 0.3}, at_most={"cost": 0.001}, **w),
-        "Python's max": lambda w: result[max(range(1000), key=lambda n: sum(map(mul, w.values(), merits[n])))],
+        "Python's max": lambda w: result[max(range(1000), key=lambda n: sum(map(mul, w.values(), utilities[n])))],
     }
     picks = {name: [way(w) for w in weights] for name, way in ways.items()}
     assert picks["pick"] == picks["Python's max"]

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.methods import Reading
 from benchmarks.regret import TIE_BREAK, escalation, voter
-from moflow_nb.evaluation.objectives import merit
+from moflow_nb.evaluation.objectives import utility
 from moflow_nb.workflows.workflow import Workflow
 
 EXPLORATIONS, PULL = (0.01, 0.03, 0.1, 0.3, 1, 3), 2
@@ -44,7 +44,7 @@ def pulls(matrix, preferences, exploration, limits, rng):
             usd, unpaid[calls], met[arm] = usd + price, 0, min(span.stop, rows)
             sums[arm] += matrix.tallies[arm, span].sum(0)
             values = sums[arm, 0] / np.maximum(sums[arm, 1], 1e-9)
-            means[:, arm] = weights @ [merit(*each) for each in zip(matrix.names, values, strict=True)]
+            means[:, arm] = weights @ [utility(*each) for each in zip(matrix.names, values, strict=True)]
             bounds[:, arm] = means[:, arm] + (exploration / met[arm]) ** 0.5 if met[arm] < rows else -np.inf
             left -= met[arm] == rows
         yield usd, means.argmax(1) if met.any() else None

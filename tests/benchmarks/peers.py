@@ -1,6 +1,6 @@
 """The peers.
 
-Every peer works in trials: propose a workflow, run it on the first n search examples, and learn its merits. It serves
+Every peer works in trials: propose a workflow, run it on the first n search examples, and learn its values. It serves
 the trial that looked best for each preference. They all get every advantage that we could think of:
 
 - Our call cache. A call is paid for once, and all trials meet the same examples, so most late trials are free.
@@ -8,7 +8,7 @@ the trial that looked best for each preference. They all get every advantage tha
 - No expensive mistakes. A trial that would pass the budget is refused for free, and the peer may propose others.
 - No idle workflows. Proposals are tidied by the product's own `Space.built`.
 
-A peer is a generator: it yields a workflow, and is sent the merits, or `None` for a refusal. One run gives the readings
+A peer is a generator: it yields a workflow, and is sent its values, or `None` for a refusal. One run gives the readings
 for all budgets. It stays within the smallest until `PATIENCE` trials have been refused, is read, and goes on within the
 next.
 
@@ -49,25 +49,25 @@ class Trials:
 
     def __init__(self, scorer: Scorer) -> None:
         self.scorer, self.usd = scorer, 0.0
-        self.merits: dict[Workflow, Lanes] = {}
+        self.utilities: dict[Workflow, Lanes] = {}
         self._paid = np.zeros(scorer.bank.cost.size, bool)
 
     def attempt(self, workflow: Workflow, limit: float) -> Lanes | None:
-        """A workflow's merits; None, and nothing paid, if they cannot be had within `limit` dollars in all."""
-        if workflow not in self.merits:
+        """A workflow's utilities; None, and nothing paid, if they cannot be had within `limit` dollars in all."""
+        if workflow not in self.utilities:
             end = self.scorer.run(workflow)
             places = np.concatenate([each.place[ran & ~self._paid[each.place]] for each, ran in end.heard])
             usd = self.usd + float(self.scorer.bank.cost.take(places).sum(dtype=float))
             if usd > limit:
                 return None
-            self.usd, self._paid[places], self.merits[workflow] = usd, True, self.scorer.merits(end)
-        return self.merits[workflow]
+            self.usd, self._paid[places], self.utilities[workflow] = usd, True, self.scorer.utilities(end)
+        return self.utilities[workflow]
 
     def best(self, preferences: Lanes, otherwise: Workflow) -> list[Workflow]:
         """The best so far for each preference."""
-        if not (tried := list(self.merits)):
+        if not (tried := list(self.utilities)):
             return [otherwise] * len(preferences)
-        return [tried[at] for at in (np.array([*self.merits.values()]) @ (preferences + TIE_BREAK).T).argmax(0)]
+        return [tried[at] for at in (np.array([*self.utilities.values()]) @ (preferences + TIE_BREAK).T).argmax(0)]
 
 
 Proposals = Generator[Workflow, Lanes | None, None]
@@ -81,9 +81,9 @@ def within(budgets: Sequence[float], proposals: Proposals, trials: Trials, most:
     for limit in budgets:
         refusals = 0
         while most and refusals < patience:
-            merits = trials.attempt(workflow, limit)
-            most, refusals = most - (merits is not None), refusals + (merits is None)
-            workflow = proposals.send(merits)
+            utilities = trials.attempt(workflow, limit)
+            most, refusals = most - (utilities is not None), refusals + (utilities is None)
+            workflow = proposals.send(utilities)
         yield
 
 
@@ -130,11 +130,11 @@ def optuna_study(sampler: Callable[..., Any], problem: Problem, rng: np.random.G
     study = optuna.create_study(directions=directions, sampler=sampler(seed=int(rng.integers(2**31))))
     while True:
         trial = study.ask()
-        merits = yield suggested(trial, problem)
-        if merits is None:
+        utilities = yield suggested(trial, problem)
+        if utilities is None:
             study.tell(trial, state=optuna.trial.TrialState.FAIL)
         else:
-            study.tell(trial, merits.tolist())
+            study.tell(trial, utilities.tolist())
 
 
 tpe = partial(readings, partial(optuna_study, optuna.samplers.TPESampler), lambda size: min(12 * size, 300))
@@ -158,8 +158,8 @@ def scalar_tree(preference: Lanes, problem: Problem, rng: np.random.Generator) -
             parent = best[rng.choice(len(best), p=softmax([SHARPNESS * scores[each] for each in best]))]
         children = (edit.results[0] for edit in problem.space.edits(Draft(parent), chooser))
         child = next((each for each in children if each not in scores), parent or Workflow((chooser.draw(),)))
-        if (merits := (yield child)) is not None:
-            scores[child] = float(merits @ (preference + TIE_BREAK))
+        if (utilities := (yield child)) is not None:
+            scores[child] = float(utilities @ (preference + TIE_BREAK))
 
 
 def scalar_each(split: Split, budgets: Sequence[float]) -> Iterator[Reading]:

@@ -21,7 +21,7 @@ from benchmarks.folders import RECORDINGS
 from benchmarks.matrix_ucb import Matrix
 from benchmarks.problems import preferences_for
 from benchmarks.scratch_runs import search_within
-from moflow_nb.evaluation.objectives import merit
+from moflow_nb.evaluation.objectives import utility
 from moflow_nb.jobs.edits import swap
 from moflow_nb.models.calls import Reply
 from moflow_nb.results.lookup import Front
@@ -44,7 +44,7 @@ class Table:
         self.arms = {models: place for place, models in enumerate(wide.index)}
         self.score, self.usd, self.first_usd = (wide[key].to_numpy(float) for key in ("score", "usd", "first_step_usd"))
         self.first_arm = {models[0]: place for models, place in self.arms.items()}
-        self.utilities = np.c_[self.score.mean(1), merit("cost", self.usd.mean(1))] @ PREFERENCES.T
+        self.utilities = np.c_[self.score.mean(1), utility("cost", self.usd.mean(1))] @ PREFERENCES.T
 
     def workflow(self, models):
         return mf.Workflow(tuple(mf.Step(model, *role) for model, role in zip(models, self.roles.items(), strict=True)))

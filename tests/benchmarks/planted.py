@@ -127,7 +127,7 @@ def reply_to(box: Planted, request: Request) -> Reply:
 
 @dataclass
 class Simulator:
-    """One model of a planted world. A word is a token."""
+    """One model of a planted task. A word is a token."""
 
     name: str
     box: Planted

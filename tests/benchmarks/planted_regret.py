@@ -15,7 +15,7 @@ from benchmarks.planted_replies import OWN_PROMPT
 from benchmarks.planted_tasks import FIVE
 from benchmarks.problems import preferences_for
 from benchmarks.regret import escalation, voter
-from moflow_nb.evaluation.objectives import merit
+from moflow_nb.evaluation.objectives import utility
 from moflow_nb.jobs.edits import in_role
 from moflow_nb.workflows.workflow import Step, Worked, Workflow
 
@@ -30,8 +30,8 @@ class PlantedRegret:
 
     def utilities(self, workflows):
         """[workflow, preference]"""
-        merits = [[merit(*each) for each in self.task.truth(workflow).items()] for workflow in workflows]
-        return np.array(merits) @ self.preferences.T
+        vectors = [[utility(*each) for each in self.task.truth(workflow).items()] for workflow in workflows]
+        return np.array(vectors) @ self.preferences.T
 
     def winners(self, workflows):
         return list(dict.fromkeys(workflows[place] for place in self.utilities(workflows).argmax(0)))

@@ -1,6 +1,6 @@
 """How the models of a planted task reply. No figure from them says anything about real models.
 
-One function, `World.respond`, serves a single row and an array of rows alike. So a search meets it as models that
+One function, `Simulation.respond`, serves a single row and an array of rows alike. So a search meets it as models that
 answer any prompt, and the truth of a workflow is the same function on thousands of fresh rows.
 
 An answer has one part, or several for part marks. A part is right if the model's margin on the row is above zero:
@@ -61,7 +61,7 @@ class Manner(NamedTuple):
     prepares: bool
 
 
-class World:
+class Simulation:
     """The hidden structure of a task."""
 
     def __init__(self, seed, rows, models, parts, noise, prompts, stages):

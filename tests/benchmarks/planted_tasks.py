@@ -13,7 +13,7 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 import moflow_nb as mf
-from benchmarks.planted_replies import OWN_PROMPT, STAGE, World
+from benchmarks.planted_replies import OWN_PROMPT, STAGE, Simulation
 from benchmarks.scratch_runs import search_within
 from moflow_nb.evaluation.objectives import OBJECTIVES, PARAPHRASES, REWORD, ratio
 from moflow_nb.models.calls import Reply, estimate_tokens
@@ -24,8 +24,8 @@ TWO, FIVE = ("accuracy", "cost"), tuple(OBJECTIVES)
 TO_LETTERS, TO_DIGITS = str.maketrans("0123456789", "abcdefghij"), str.maketrans("abcdefghij", "0123456789")
 
 
-def wording_of(world, row, wording):
-    return f"Case {row} as {wording}:".translate(TO_LETTERS).ljust(world.characters[row], ".")
+def wording_of(simulation, row, wording):
+    return f"Case {row} as {wording}:".translate(TO_LETTERS).ljust(simulation.characters[row], ".")
 
 
 class PlantedModel:
@@ -33,8 +33,13 @@ class PlantedModel:
 
     max_tokens, timed, instant = 4096, True, True
 
-    def __init__(self, world, number):
-        self.world, self.number, self.name, self.price = world, number, f"model-{number + 1}", world.prices[number]
+    def __init__(self, simulation, number):
+        self.simulation, self.number, self.name, self.price = (
+            simulation,
+            number,
+            f"model-{number + 1}",
+            simulation.prices[number],
+        )
         self._reply = lru_cache(maxsize=64)(self._fresh_reply)  # the ledger asks several times for each call
 
     def accepts(self, request):
@@ -51,14 +56,17 @@ class PlantedModel:
             return Reply("I have nothing to suggest.", read, 200, 2.0)
         row, wording = (int(each.translate(TO_DIGITS)) for each in case.groups())
         if system == REWORD:
-            text = json.dumps({"paraphrases": [wording_of(self.world, row, n + 1) for n in range(PARAPHRASES)]})
+            text = json.dumps({"paraphrases": [wording_of(self.simulation, row, n + 1) for n in range(PARAPHRASES)]})
             return Reply(text, read, estimate_tokens(text), 2.0)
         seen = re.split(r"\n\n(?:Previous reply|Reply \d+):\n", last)[1:]
-        shown, lead = sum(len(text) for role, text in earlier if role != "system"), self.world.code("".join(seen[:1]))
-        code, read, written, seconds = self.world.respond(
+        shown, lead = (
+            sum(len(text) for role, text in earlier if role != "system"),
+            self.simulation.code("".join(seen[:1])),
+        )
+        code, read, written, seconds = self.simulation.respond(
             self.number, system, shown, row, wording, sample, lead, len(seen)
         )
-        return Reply(self.world.text(int(code), row), int(read), int(written), float(seconds))
+        return Reply(self.simulation.text(int(code), row), int(read), int(written), float(seconds))
 
 
 @dataclass(eq=False)
@@ -79,16 +87,18 @@ class PlantedTask:
 
     def __post_init__(self):
         stages = self.stages * (self.include == "pipeline")
-        self.world = World(self.seed, FRESH + self.rows, self.models, self.parts, self.noise, self.prompts, stages)
-        self.team = {model.name: model for model in (PlantedModel(self.world, n) for n in range(self.models))}
+        self.simulation = Simulation(
+            self.seed, FRESH + self.rows, self.models, self.parts, self.noise, self.prompts, stages
+        )
+        self.team = {model.name: model for model in (PlantedModel(self.simulation, n) for n in range(self.models))}
         self.by_price = sorted(self.team, key=lambda name: self.team[name].price)
         self.cheapest = mf.Workflow((mf.Step(self.by_price[0]),))
         self.grader = "f1" if self.parts > 1 else "exact"
         self._first_replies = lru_cache(maxsize=128)(self._replies)
 
     def example(self, row):
-        first, *others = (wording_of(self.world, row, n) for n in range(1 + PARAPHRASES * self.paraphrased))
-        return mf.Example(first, self.world.text(2**self.parts, row).removeprefix("Answer: "), tuple(others))
+        first, *others = (wording_of(self.simulation, row, n) for n in range(1 + PARAPHRASES * self.paraphrased))
+        return mf.Example(first, self.simulation.text(2**self.parts, row).removeprefix("Answer: "), tuple(others))
 
     @cached_property
     def examples(self):
@@ -105,8 +115,8 @@ class PlantedTask:
     def full_price(self):
         """What it costs to ask every model every row once."""
         rows = np.arange(FRESH, FRESH + self.rows)
-        usages = (self.world.respond(model, "", 0, rows, 0, 0)[1:3] for model in range(self.models))
-        return float(sum(price.of(*usage).sum() for price, usage in zip(self.world.prices, usages, strict=True)))
+        usages = (self.simulation.respond(model, "", 0, rows, 0, 0)[1:3] for model in range(self.models))
+        return float(sum(price.of(*usage).sum() for price, usage in zip(self.simulation.prices, usages, strict=True)))
 
     def search(self, budget, **options):
         """A search with `budget` per cent of the full price; None if that is too little to start."""
@@ -115,10 +125,10 @@ class PlantedTask:
 
     def _replies(self, prompt, sample, wording, rows, seen=0, replies_seen=0):
         model, shown = self.team[prompt.model], sum(len(each.input + each.output) for each in prompt.examples)
-        code, read, written, seconds = self.world.respond(
+        code, read, written, seconds = self.simulation.respond(
             model.number, prompt.system, shown, np.arange(rows), wording, sample, seen, replies_seen
         )
-        return Replies(code, code, np.True_, self.world.score(code), model.price.of(read, written), seconds)
+        return Replies(code, code, np.True_, self.simulation.score(code), model.price.of(read, written), seconds)
 
     def outcome(self, workflow, trial=0, wording=0, rows=FRESH):
         """Where a workflow ends on each of the first fresh rows."""

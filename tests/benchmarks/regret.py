@@ -2,7 +2,7 @@
 
 Split the examples in half, and search on one half. For each test preference, take the utility of the served workflow on
 the other half. Subtract it from the utility, on that same half, of what an exhaustive search of the first half would
-have served. The mean over the preferences is the regret, in points: hundredths on the product's `merit` scales, where
+have served. The mean over the preferences is the regret, in points: hundredths on the product's `utility` scales, where
 one point is one per cent of accuracy.
 
 An exhaustive search fits the noise in its half too, so a cautious search can have a regret below zero.
@@ -94,8 +94,8 @@ def exhaustive(problem: Problem, scorer: Scorer, subsets: Lanes, beam: int = BEA
     while new := [each for each in dict.fromkeys(map(built, wanted)) if each and each not in scored]:
         scored |= dict.fromkeys(new)
         above, below = np.stack([scorer.tallies(scorer.run(workflow)) @ masks for workflow in new], -1)
-        merits = scorer.scaled(above / np.maximum(below, 1e-9))
-        utilities = np.concatenate([utilities, np.einsum("po,osw->spw", weights, merits)], -1)
+        scaled = scorer.scaled(above / np.maximum(below, 1e-9))
+        utilities = np.concatenate([utilities, np.einsum("po,osw->spw", weights, scaled)], -1)
         listed, best = list(scored), set(np.argsort(-utilities, kind="stable")[..., :beam].ravel().tolist())
         wanted = [steps for place in sorted(best - expanded) for steps in near.of(listed[place].steps)]
         expanded |= best
@@ -124,7 +124,7 @@ class Split:
         self.problem, self.seed = problem, seed
         self.rows, held_rows = parts or problem.halves(seed)
         self.full_price, self._held_out = problem.full_price(self.rows), problem.scorer(held_rows)
-        self._merits: dict[Workflow, Lanes] = {}
+        self._utilities: dict[Workflow, Lanes] = {}
 
     @cached_property
     def reference(self) -> list[Workflow]:
@@ -138,10 +138,10 @@ class Split:
         return Workflow((Step(model.name),))
 
     def held_out(self, workflows: Sequence[Workflow]) -> Lanes:
-        """Merits on the other half, [workflow, objective]."""
-        for workflow in set(workflows) - self._merits.keys():
-            self._merits[workflow] = self._held_out.merits(self._held_out.run(workflow))
-        return np.array([self._merits[workflow] for workflow in workflows])
+        """Utilities on the other half, [workflow, objective]."""
+        for workflow in set(workflows) - self._utilities.keys():
+            self._utilities[workflow] = self._held_out.utilities(self._held_out.run(workflow))
+        return np.array([self._utilities[workflow] for workflow in workflows])
 
     def regrets(self, served: Sequence[Workflow]) -> Lanes:
         """The regret for each preference, in points."""

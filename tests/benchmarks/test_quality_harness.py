@@ -15,7 +15,7 @@ from benchmarks.peers import Trials, optuna_study, scalar_each, scalar_shared, w
 from benchmarks.peers import readings as peer_readings
 from benchmarks.problems import problem_for, simulated
 from benchmarks.regret import Neighbours, exhaustive, split_for
-from moflow_nb.evaluation.objectives import merit, ratio
+from moflow_nb.evaluation.objectives import ratio, utility
 from moflow_nb.evaluation.replies import Order, ReplyTable
 from moflow_nb.jobs.edits import Chooser, Space, in_role, read_roles
 from moflow_nb.models.calls import Request
@@ -37,7 +37,7 @@ def check_against_the_product(problem, rows):
         assert problem.space.built(workflow.steps) == workflow
         assert table.buy(Order(workflow, range(len(rows)), variant) for variant in scorer.variants)
         expected = [
-            merit(each.name, ratio(each.tally([table.outcome(workflow, variant) for variant in each.variants])))
+            utility(each.name, ratio(each.tally([table.outcome(workflow, variant) for variant in each.variants])))
             for each in problem.objectives
         ]
         assert trials.attempt(workflow, np.inf) == pytest.approx(np.array(expected), abs=1e-5)
@@ -88,7 +88,7 @@ def test_the_reference_beats_random_workflows_on_its_own_half_and_has_no_regret(
     scorer, weights = split.problem.scorer(split.rows), split.problem.preferences
 
     def utilities(workflows):
-        return np.array([scorer.merits(scorer.run(workflow)) for workflow in workflows]) @ weights.T
+        return np.array([scorer.utilities(scorer.run(workflow)) for workflow in workflows]) @ weights.T
 
     assert (
         utilities(split.reference).diagonal() >= utilities(random_workflows(split.problem, 300)).max(0) - 1e-5
@@ -117,7 +117,7 @@ def test_a_refused_trial_costs_nothing_and_free_trials_end():
     problem = problem_for("tiny", 0)
     trials = Trials(problem.scorer(np.arange(10)))
     assert trials.attempt(Workflow((problem.steps[0],)), 0) is None
-    assert (trials.usd, trials.merits) == (0, {})
+    assert (trials.usd, trials.utilities) == (0, {})
     proposed = []
 
     def always_the_same():
@@ -179,7 +179,7 @@ def test_the_papers_objectives_count_tokens_and_calls_in_a_row():
     table = ReplyTable(problem.examples, Ledger(problem.space.models), problem.grader)
     table.buy([Order(workflow, range(10))])
     tokens = sum(call.reply.input_tokens + call.reply.output_tokens for call in table.calls) / 10
-    assert scorer.merits(scorer.run(workflow))[1:3] == pytest.approx([1 - tokens / 20_000, 1 - 2 / 8])
+    assert scorer.utilities(scorer.run(workflow))[1:3] == pytest.approx([1 - tokens / 20_000, 1 - 2 / 8])
 
 
 def test_optuna_chooses_its_sampler_for_each_budget():

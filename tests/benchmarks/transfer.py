@@ -20,7 +20,7 @@ import pandas as pd
 
 import moflow_nb as mf
 from benchmarks.folders import RECORDINGS
-from moflow_nb.evaluation.objectives import merit
+from moflow_nb.evaluation.objectives import utility
 from moflow_nb.evaluation.recorded import read_recording
 from moflow_nb.evaluation.replies import Order, ReplyTable
 from moflow_nb.front_ends.result import Result
@@ -37,7 +37,7 @@ def score(result: Result, table: ReplyTable) -> float:
         workflow = result.pick(accuracy=weight, cost=1 - weight).workflow
         table.buy([Order(workflow, range(len(table.examples)))])
         end = table.outcome(workflow)
-        worths.append(weight * end.lead.score.mean() + (1 - weight) * merit("cost", end.cost.mean()))
+        worths.append(weight * end.lead.score.mean() + (1 - weight) * utility("cost", end.cost.mean()))
     return 100 * float(np.mean(worths))
 
 

@@ -21,7 +21,7 @@ from moflow_nb.models.ledger import Ledger
 from moflow_nb.models.store import Store
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-DEAREST = 0.02
+HIGHEST_PRICE = 0.02
 
 
 def bill(folder):
@@ -89,7 +89,7 @@ def test_a_killed_search_resumes_to_the_same_result(undisturbed, tmp_path):
         result, total = search(folder, parallel=4), total + here
         assert result.front == undisturbed.front and result.trace.to_json() == undisturbed.trace.to_json()
         assert len(bill(folder)) <= len(bill(undisturbed.folder)) + 4 * here
-        assert sum(bill(folder)) - 1e-9 <= result.spent <= undisturbed.spent + 4 * here * DEAREST + 1e-9
+        assert sum(bill(folder)) - 1e-9 <= result.spent <= undisturbed.spent + 4 * here * HIGHEST_PRICE + 1e-9
 
 
 def test_the_budget_holds_through_50_kills_among_64_calls(tmp_path):

@@ -11,7 +11,7 @@ from checkout import ROOT
 
 import moflow_nb as mf
 from moflow_nb.evaluation.entries import bound, new_entry
-from moflow_nb.evaluation.objectives import merit, read_objectives
+from moflow_nb.evaluation.objectives import read_objectives, utility
 from moflow_nb.front_ends.cli import main
 from moflow_nb.models.store import Store
 from moflow_nb.results.lookup import Front, OutOfReach, aim
@@ -73,9 +73,9 @@ def test_a_confidence_of_one_half_takes_the_estimates():
         )
         front = Front([entry(a, c) for a, c in zip(accuracies, costs, strict=True)])
         asked = ({"accuracy": weight, "cost": 1 - weight}, {"accuracy": floor}, {"cost": ceiling}, 0.5)
-        utility = (weight + 1e-9) * accuracies + (1 - weight + 1e-9) * merit("cost", costs)
+        scalarised = (weight + 1e-9) * accuracies + (1 - weight + 1e-9) * utility("cost", costs)
         if (within := (accuracies >= floor) & (costs <= ceiling)).any():
-            assert front.best(*asked) == np.where(within, utility, -np.inf).argmax()
+            assert front.best(*asked) == np.where(within, scalarised, -np.inf).argmax()
         else:
             with pytest.raises(mf.MoflowError, match="its estimate itself falls short"):
                 front.best(*asked)

@@ -71,7 +71,7 @@ def test_a_role_that_helps_is_found(tmp_path):
 
 
 def test_the_search_stops_once_no_winner_is_in_doubt(tmp_path):
-    models = [Guesser("good and cheap", 1.0, mf.Price(1, 1)), Guesser("poor and dear", 0.2, mf.Price(50, 50))]
+    models = [Guesser("good and cheap", 1.0, mf.Price(1, 1)), Guesser("poor and expensive", 0.2, mf.Price(50, 50))]
     result = mf.search(SUMS, models, 100, run=tmp_path, **QUIET)
     assert [entry["label"] for entry in result.front] == ["good and cheap"]
     assert len(models[1].asked) < 30

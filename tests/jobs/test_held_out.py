@@ -13,7 +13,7 @@ from moflow_nb.workflows.control import Replies, follow, last_stage
 from moflow_nb.workflows.examples import read_task
 from moflow_nb.workflows.workflow import Step, Workflow
 
-PRICES = {"cheap": 0.0001, "middle": 0.001, "dear": 0.01}
+PRICES = {"cheap": 0.0001, "middle": 0.001, "expensive": 0.01}
 
 
 def checked(limit, most=0, objectives=("accuracy", "cost"), guess=1):
@@ -26,10 +26,10 @@ def checked(limit, most=0, objectives=("accuracy", "cost"), guess=1):
 
 
 @pytest.mark.parametrize("guess", [0, 0.2, 1, 5])
-def test_a_dear_entry_gets_a_fair_share_whatever_its_estimate(guess):
+def test_an_expensive_entry_gets_a_fair_share_whatever_its_estimate(guess):
     counts, spent = checked(0.1, objectives=["accuracy", "consistency"], guess=guess)
-    cheap, middle, dear = (each["accuracy"] for each in counts)
-    assert cheap >= middle >= dear >= 5 and cheap >= 30 and 0.09 < spent <= 0.1
+    cheap, middle, expensive = (each["accuracy"] for each in counts)
+    assert cheap >= middle >= expensive >= 5 and cheap >= 30 and 0.09 < spent <= 0.1
 
 
 def test_money_left_over_is_used_only_to_reach_thirty_rows():

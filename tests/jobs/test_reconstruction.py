@@ -76,10 +76,10 @@ def test_a_planted_chain_is_recovered_and_explained(find, decoy):
 
 
 def test_roles_that_do_nothing_are_left_out_and_the_cheaper_twin_wins(find):
-    twins = models(lambda name, prompt: marked(name[0], prompt), ["a", "b-dear", "b", "c"], len)
+    twins = models(lambda name, prompt: marked(name[0], prompt), ["a", "b-expensive", "b", "c"], len)
     found = find(pairs_from("cb"), twins)
     assert found.front[0]["label"] == "c → b"
-    assert "b-dear" in found.summary["details"]["steps"][1]["alike"]
+    assert "b-expensive" in found.summary["details"]["steps"][1]["alike"]
 
 
 def test_a_model_that_is_useless_alone_is_found_and_no_chain_keeps_an_idle_role(find):

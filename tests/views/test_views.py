@@ -23,7 +23,7 @@ from moflow_nb.algorithms.selection import czt
 from moflow_nb.algorithms.trace import Trace
 from moflow_nb.algorithms.tree import Tree
 from moflow_nb.evaluation.entries import new_entry
-from moflow_nb.evaluation.objectives import MOST_MERIT, merit
+from moflow_nb.evaluation.objectives import MOST_UTILITY, utility
 from moflow_nb.models.errors import MoflowError
 from moflow_nb.results.lookup import Front
 from moflow_nb.views.explorer import backup_view, candidates, colouring_view, explore, recoloured, zooming_view
@@ -193,12 +193,12 @@ def test_a_node_is_not_shown_before_it_exists(large):
     assert "does not exist yet" in inspector(large, len(large.nodes) - 1, 1)
 
 
-def test_revisions_and_merits_are_shown_as_what_they_are():
+def test_revisions_and_utilities_are_shown_as_what_they_are():
     table = {"start": {"ask": [Outcome(1, "small", (0, 0))]}}
-    problem = TableProblem(("accuracy", "cost"), ((0, 0), (MOST_MERIT, MOST_MERIT)), table)
-    tree = Tree(problem, rng=np.random.default_rng(0), evaluate=lambda *_: (0.5, merit("cost", 0.002)))
+    problem = TableProblem(("accuracy", "cost"), ((0, 0), (MOST_UTILITY, MOST_UTILITY)), table)
+    tree = Tree(problem, rng=np.random.default_rng(0), evaluate=lambda *_: (0.5, utility("cost", 0.002)))
     tree.iterate()
-    tree.revise({"small": (0.75, merit("cost", 0.004))})
+    tree.revise({"small": (0.75, utility("cost", 0.004))})
     assert "(50.0%, $0.002)" in sentence(tree.trace, 1, "evaluate")
     view = stepper(Trace.from_json(json.loads(json.dumps(tree.trace.to_json()))), phase="evaluate")
     assert "changed 1 estimate" in view.picture.above
