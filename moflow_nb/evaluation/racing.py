@@ -7,7 +7,7 @@ __all__ = ['LIMITS_WEIGHT', 'INTERVALS_WEIGHT', 'NARROW', 'PER_BULK', 'SERVABLE_
            'MOST_PURCHASES', 'LAST_CHANCE', 'ROUND_SHARES', 'PATIENCE', 'SPENT', 'contests_of', 'price_of', 'Estimator',
            'Round', 'Racing']
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #9312f875
+# %% ../../nbs/4_evaluation/59_racing.ipynb #3cabb928
 from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
@@ -23,7 +23,7 @@ from .features import bulk
 from .measurements import PLAIN, Variants
 from .objectives import LOG_SCALES, OBJECTIVES, Objective
 from .replies import Order, ReplyTable, columns_of
-from .surrogate import Posterior, Surrogate, draws_from, estimated
+from .surrogate import Posterior, Surrogate, bill_factors, draws_from, estimated
 from ..models.errors import MoflowError
 from ..workflows.control import Lanes, last_stage
 from ..workflows.workflow import Workflow
@@ -60,7 +60,7 @@ def price_of(surrogate: Surrogate, workflow: Workflow, variants: Variants, rows:
                 price += rate * lacking * max(factor * expenses.of_call(column.prompt), time)
     return price
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #52e99cbb
+# %% ../../nbs/4_evaluation/59_racing.ipynb #fb481585
 PER_BULK, SERVABLE_ROWS = 0.002, 2
 
 
@@ -81,7 +81,7 @@ class Estimator:
         **_: object,
     ) -> None:
         self.table, self.objectives, self.preferences, self.ties = table, objectives, preferences, rng.spawn(1)[0]
-        names, self._knowledge = [each.name for each in objectives], (stock_roles, earlier)
+        names, self._knowledge = [each.name for each in objectives], {"stock_roles": stock_roles, "earlier": earlier}
         self.priced, self.cost = "cost" in names, [*names, "cost"].index("cost")
         self.workflows, self._chosen = dict[Workflow, None](), dict[Workflow, Lanes]()
         self.required: Collection[Workflow] = ()
@@ -123,7 +123,7 @@ class Estimator:
     def table_of(self, workflow: Workflow) -> ReplyTable:
         return self.table
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #309d2f8d
+# %% ../../nbs/4_evaluation/59_racing.ipynb #ffc6b379
 FIRST_ROWS, MOST_RACED, MOST_PURCHASES = 4, 60, 60
 LAST_CHANCE = 10  # cheap rows always seem the better bargain, and would use up what an expensive leader needs
 ROUND_SHARES = 1 / 20, 1 / 6  # of the money: the least and the most that a round may spend
@@ -145,7 +145,7 @@ class Round:
             weight = INTERVALS_WEIGHT / len(watched) / (1 if place == 0 else 4)
             matrices[place, watched, watched] += weight * (spreads > NARROW) / np.maximum(spreads, NARROW)
         at_stake = np.einsum("oww,oww->w", matrices, posterior.covariance) + leads
-        factors = self.surrogate.bill_factors(workflows)
+        factors = bill_factors(self.surrogate, workflows)
         usd = factors * [sum(self.surrogate.encoder.parts(each).sizes["cost"]) for each in workflows]
         by_stake = (np.argsort(-jittered(each, racing.ties))[: MOST_RACED // 2] for each in (at_stake, at_stake / usd))
         raced = np.union1d(watched, np.concatenate(list(by_stake)))
@@ -193,7 +193,7 @@ class Round:
             orders[self.workflows[self.jobs[job][0]], self.jobs[job][1]] = self.planned[job]
         return orders
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #146b4842
+# %% ../../nbs/4_evaluation/59_racing.ipynb #e93c2d09
 PATIENCE, SPENT = 3, "The search stopped when its share of the budget could buy no more."
 
 
@@ -214,7 +214,7 @@ class Racing(Estimator):
             raise MoflowError("no model answered the first examples: the budget is spent")
         if not self.workflows:  # purchases need prices, whether or not cost is an objective
             prices = [] if self.priced else [OBJECTIVES["cost"]]
-            self.surrogate = Surrogate(table, [*self.objectives, *prices], *self._knowledge)
+            self.surrogate = Surrogate(table, [*self.objectives, *prices], **self._knowledge)
         self.workflows |= dict.fromkeys([*seeds, *required])
         self._learn()
 

@@ -4,14 +4,14 @@
 
 # %% auto #0
 __all__ = ['Row', 'USUAL', 'PER_DECADE', 'WIDER', 'MOST_SHRINKAGE', 'observed', 'Parts', 'Encoder', 'Posterior', 'draws_from',
-           'on_common_scale', 'Surrogate', 'estimated', 'abilities']
+           'on_common_scale', 'Surrogate', 'bill_factors', 'estimated', 'abilities']
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #0a423a89
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #929c67fc
 import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def observed(
     noise += np.diag((1 / weights - 1) / counts)
     return centres + dispersion**0.5 * corrections, dispersion * noise, dispersion / weights
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #3ac0e40c
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #0fc3459e
 Row = tuple[Lanes, Lanes]  # the numbers of some features, and their weights
 
 
@@ -64,10 +64,12 @@ USUAL, PER_DECADE = 1.77, 0.25  # an accuracy of 60%, and twelve points more for
 
 
 class Encoder:
-    """Numbers the features of workflows."""
+    """Numbers the features of workflows. `earlier` is how far each model did better than its price in earlier runs."""
 
-    def __init__(self, expenses: Expenses, stock_roles: Collection[str], earlier: Mapping[str, float]) -> None:
-        self.expenses, self.stock_roles, self.earlier = expenses, stock_roles, earlier
+    def __init__(
+        self, expenses: Expenses, stock_roles: Collection[str] = (), earlier: Mapping[str, float] | None = None
+    ) -> None:
+        self.expenses, self.stock_roles, self.earlier = expenses, stock_roles, earlier or {}
         self._numbers, self._kinds = dict[Hashable, int](), {kind: place for place, kind in enumerate(KINDS)}
         encoded, models = cache(self._parts), expenses.table.ledger.models
         self.parts = cache(lambda workflow: encoded(workflow, expenses.rates(workflow, self.abilities)))
@@ -96,13 +98,13 @@ class Encoder:
             models["mix of models", step.model] += share
             for sample in range(step.samples):
                 calls["mix of calls", (prompt, sample, prompt.sees == "task" or workflow)] += share / step.samples
-        models, calls = ({key: x / math.hypot(*mix.values()) for key, x in mix.items()} for mix in (models, calls))
+        mixes = [{key: x / math.hypot(*mix.values()) for key, x in mix.items()} for mix in (models, calls)]
         found = {"": features(workflow, shares, self.stock_roles) | {("trend", ""): guess[0]}}
         for name, amounts in used.items():
             found[name] = features(workflow, [a / sum(amounts) for a in amounts], self.stock_roles, additive=True)
-        rows = {name: self._row(each | models | calls) for name, each in found.items()}
+        rows = {name: self._row(each | mixes[0] | mixes[1]) for name, each in found.items()}
         sizes = {name: [self.expenses.of_stage(name, stage) for stage in stages] for name in used}
-        return Parts(stages, sizes, rows, [self._row(models), self._row(calls)], USUAL + guess @ [PER_DECADE, 1])
+        return Parts(stages, sizes, rows, list(map(self._row, mixes)), USUAL + PER_DECADE * guess[0] + guess[1])
 
     def overlaps(self, workflows: Sequence[Workflow]) -> list[Lanes]:
         """The cosine similarity of workflows' models, and of their calls."""
@@ -141,26 +143,21 @@ def on_common_scale(name: str, means: Lanes, variances: Lanes) -> tuple[Lanes, L
     # The root mean square of the slope, which does not vanish at 0 or 1 while there is doubt.
     return natural(name, means), np.sqrt((1 - np.cos(2 * means.clip(0, np.pi)) * np.exp(-2 * variances)) / 8)
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #11f090b9
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #42814919
 class Surrogate:
-    """Estimates of any workflow. `earlier` is how far each model did better than its price in earlier searches."""
+    """Estimates of any workflow. `knowledge` goes to its encoder."""
 
-    def __init__(
-        self,
-        table: ReplyTable,
-        objectives: Sequence[Objective],
-        stock_roles: Collection[str] = (),
-        earlier: Mapping[str, float] | None = None,
-    ) -> None:
+    def __init__(self, table: ReplyTable, objectives: Sequence[Objective], **knowledge: Any) -> None:
         self.objectives, self.expenses = {each.name: each for each in objectives}, Expenses(table)
         self.measurements = Measurements(self.expenses, [bound_to(table, each) for each in objectives])
-        self.encoder, spreads = Encoder(self.expenses, stock_roles, earlier or {}), np.array(list(KINDS.values()))
+        self.encoder, spreads = Encoder(self.expenses, **knowledge), np.array(list(KINDS.values()))
         wider = {each.name for each in objectives if each.name in LOG_SCALES or each.variants != PLAIN}
         self.fits = {name: Regression(spreads * (WIDER if name in wider else 1)) for name in self.objectives}
         self._noise = {name: dict[Workflow | None, float]({None: 0.5}) for name in self.objectives}
-        self._guess = cache(
-            lambda name, each: self.expenses.expected(name, (p := self.encoder.parts(each)).stages, p.sizes[name])
-        )
+        self._guess = cache(self._guessed_bill)
+
+    def _guessed_bill(self, name: str, workflow: Workflow) -> tuple[float, float]:
+        return self.expenses.expected(name, (parts := self.encoder.parts(workflow)).stages, parts.sizes[name])
 
     def _prior(self, name: str, workflows: Sequence[Workflow]) -> tuple[Design, Lanes, Lanes]:
         """An objective's design, its prior means, and any variance that the regression does not cover."""
@@ -224,13 +221,13 @@ class Surrogate:
             means.T, covariances, noises.T, np.where([name in LOG_SCALES for name in self.fits], np.inf, 1)
         )
 
-    def bill_factors(self, workflows: Sequence[Workflow]) -> Lanes:
-        """How many times its guess each workflow is expected to cost."""
-        return np.asarray(
-            np.exp(self.fits["cost"].mean(design_of([self.encoder.parts(w).rows["cost"] for w in workflows])))
-        )
+# %% ../../nbs/4_evaluation/57_surrogate.ipynb #2a513275
+def bill_factors(surrogate: Surrogate, workflows: Sequence[Workflow]) -> Lanes:
+    """How many times its guess each workflow is expected to cost."""
+    design = design_of([surrogate.encoder.parts(each).rows["cost"] for each in workflows])
+    return np.asarray(np.exp(surrogate.fits["cost"].mean(design)))
 
-# %% ../../nbs/4_evaluation/57_surrogate.ipynb #587bd798
+
 def estimated(surrogate: Surrogate, workflows: Sequence[Workflow], names: Sequence[str]) -> dict[Workflow, Entry]:
     """The workflows' estimates in natural units, with their standard errors."""
     entries = {each: new_entry(each, {}, surrogate.measurements.count(each)) for each in workflows}

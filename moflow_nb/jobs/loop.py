@@ -127,7 +127,7 @@ def best_of(evaluator: Evaluator, workflows: Sequence[Workflow]) -> list[Workflo
     best = undominated(evaluator.samples(workflows).mean(1).round(9)) if workflows else np.zeros(0)
     return [workflow for workflow, kept in zip(workflows, best, strict=True) if kept]
 
-# %% ../../nbs/6_jobs/52_loop.ipynb #1b7524c7
+# %% ../../nbs/6_jobs/52_loop.ipynb #efa65592
 class Search:
     """A tree search over workflows. `rules` replace the preset's, and `around` is a preference to stay near."""
 
@@ -204,10 +204,9 @@ class Search:
 
     def served(self) -> list[Workflow]:
         """The workflows that the search stands by."""
-        measured = self.evaluator.measured()
         if not self.preset.serves_root:
-            return best_of(self.evaluator, measured)
-        return behind_root(self.tree.root, {each: self.values[each] for each in measured}, self.preferences)
+            return best_of(self.evaluator, self.evaluator.measured())
+        return behind_root(self.tree.root, {w: self.values[w] for w in self.evaluator.measured()}, self.preferences)
 
 # %% ../../nbs/6_jobs/52_loop.ipynb #9d3767b6
 def front_of(

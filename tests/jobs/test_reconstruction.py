@@ -258,5 +258,6 @@ def test_a_real_model_is_named_from_its_other_runs(find, shared_data):
     (hidden,) = (model for model in recording.models if model.name == "gpt-3.5-turbo-1106")
     texts = [example.input for example in recording.examples[:40]]
     pairs = [{"input": text, "output": hidden(Request(hidden.name, (("user", text),))).text} for text in texts]
-    assert find(pairs, list(map(OtherRuns, recording.models)), 0.5).front[0]["label"] == hidden.name
+    found = find(pairs, list(map(OtherRuns, recording.models)), 0.5)
+    assert [step.model for step in found[0].workflow.steps] == [hidden.name]  # a role may lead by luck
     assert find(pairs, recording.models, 0.5, run="as recorded").front[0]["label"] == hidden.name
