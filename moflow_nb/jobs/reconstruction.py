@@ -4,13 +4,12 @@
 
 # %% auto #0
 __all__ = ['LIBRARIES', 'MOST_PAIRS', 'EXAMINING_SHARE', 'read_library', 'primitives_of', 'pair_table', 'can_follow',
-           'least_spending', 'stored_pairs', 'ReconstructionJob', 'reconstruct']
+           'least_spending', 'ReconstructionJob', 'reconstruct']
 
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #6b8d48f7
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #1365c495
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -20,10 +19,10 @@ from ..evaluation.graders import Grader
 from ..evaluation.objectives import FIDELITY, OBJECTIVES
 from ..evaluation.racing import SERVABLE_ROWS
 from ..evaluation.replies import ReplyTable
-from ..evaluation.similarity import resolve_similarity
+from ..evaluation.similarity import Similarity, resolve_similarity
 from .edits import Roles, efforts, read_roles
 from .findings import Measure, ceiling, floor, notes_on, outputs_of, stages, step_findings
-from .loop import Search, best_singles
+from .loop import Entries, Search, best_singles
 from .presets import RECONSTRUCTION_PRESETS
 from .proposer import PROPOSER_SHARE, Proposer, by_price
 from .rounds import HELD_OUT_SHARE, Method, conclude, front_before, run_rounds
@@ -32,11 +31,11 @@ from ..models.calls import Model, Models
 from ..models.errors import MoflowError
 from ..models.ledger import Ledger
 from ..workflows.answers import without_thinking
-from ..workflows.checks import parse_yaml, read_yaml
+from ..workflows.checks import read_yaml, shipped
 from ..workflows.examples import Example, read_pairs, split
 from ..workflows.workflow import Step, Workflow, prompt_of, to_plain
 
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #012e6d45
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #314996ff
 LIBRARIES = ("general", "software", "data_analysis", "teaching", "modelling_3d", "scientific")
 
 
@@ -44,7 +43,7 @@ def read_library(library: str | Path | Roles) -> list[Step]:
     """The roles of a built-in library, a YAML file, a list or a mapping."""
     roles: object = library
     if library in LIBRARIES:
-        roles = parse_yaml((files("moflow_nb.data") / f"primitives/{library}.yaml").read_text("utf-8"), str(library))
+        roles = shipped(f"primitives/{library}")
     elif isinstance(library, str | Path):
         if not Path(library).expanduser().is_file():
             raise MoflowError(f"the primitives {str(library)!r} are neither a file nor one of {', '.join(LIBRARIES)}")
@@ -69,7 +68,7 @@ def primitives_of(roles: Sequence[Step], models: Mapping[str, Model], task: str)
         raise MoflowError(f"the recorded replies of {silent[0]} do not cover these pairs and primitives")
     return usable
 
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #268587ac
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #26efa178
 MOST_PAIRS = 300  # to search on, and to hold out
 EXAMINING_SHARE = 0.2  # of the search's money
 
@@ -94,20 +93,7 @@ def least_spending(steps: Sequence[Step], pairs: Sequence[Example], models: Mapp
     worst = sorted(max(ledger.worst_case(each.request(text)) for text in first) for each in plain.values())
     return 2 * rollout * worst[-1] or SERVABLE_ROWS * sum(worst[:2])
 
-
-def stored_pairs(
-    tables: Sequence[ReplyTable], pairs: Sequence[Example], front: Sequence[Workflow], measure: Measure
-) -> list[dict[str, Any]]:
-    """Each pair, with the output and similarity of every chain of the front that has met it."""
-    outputs = {json.dumps(to_plain(each)): outputs_of(tables[0], each) | outputs_of(tables[1], each) for each in front}
-    held_out, rows = {pair.input for pair in tables[1].examples}, []
-    for pair in pairs:
-        met = {key: each[pair.input] for key, each in outputs.items() if pair.input in each}
-        ours = {key: {"output": text, **measure(text, pair.target)._asdict()} for key, text in met.items()}
-        rows.append({"input": pair.input, "output": pair.target, "held_out": pair.input in held_out, "ours": ours})
-    return rows
-
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #71d8d88d
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #53ecb609
 @dataclass
 class ReconstructionJob:
     """A reconstruction, ready to run in a session."""
@@ -118,7 +104,10 @@ class ReconstructionJob:
     roles: list[Step]
     propose: bool
     max_length: int
-    measure: Measure
+    compare: Measure
+
+    def measure(self, ours: str, theirs: str) -> Similarity:
+        return self.compare(without_thinking(ours), without_thinking(theirs))
 
     def __call__(self, session: Session) -> None:
         ledger, method, objectives = session.ledger, self.method, [FIDELITY, OBJECTIVES["cost"]]
@@ -153,10 +142,19 @@ class ReconstructionJob:
         }
         session.summary["details"] |= method.details | details
         session.summary["notes"][:0] = [*notes_on(details), *method.details["reading"]]
-        ledger.store.put("pairs", stored_pairs(tables, self.pairs, list(front), self.measure))
+        ledger.store.put("pairs", list(self.stored_pairs(table, held_out, front)))
         session.report(search.tree.trace, list(front.values()), list(baselines.values()))
 
-# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #31b9e532
+    def stored_pairs(self, table: ReplyTable, held_out: ReplyTable, front: Entries) -> Iterator[dict[str, Any]]:
+        """Each pair, with the output and similarity of every chain of the front that has met it."""
+        outputs = {json.dumps(to_plain(each)): outputs_of(table, each) | outputs_of(held_out, each) for each in front}
+        held = {pair.input for pair in held_out.examples}
+        for pair in self.pairs:
+            met = {key: each[pair.input] for key, each in outputs.items() if pair.input in each}
+            ours = {key: {"output": text, **self.measure(text, pair.target)._asdict()} for key, text in met.items()}
+            yield {"input": pair.input, "output": pair.target, "held_out": pair.input in held, "ours": ours}
+
+# %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #80ee0e2d
 def reconstruct(
     pairs: Any,
     models: Models | None = None,
@@ -189,10 +187,6 @@ def reconstruct(
     length = int(max_length) if can_follow(steps[0], setup.models[steps[0].model], task) else 1
     searching = (1 - HELD_OUT_SHARE * bool(parts[1])) * (1 - EXAMINING_SHARE) - PROPOSER_SHARE
     setup.require(least_spending(steps, parts[0], setup.models, length * (preset == "paper")) / searching)
-
-    def measure(ours: str, theirs: str) -> Any:
-        return compare(without_thinking(ours), without_thinking(theirs))
-
-    job = ReconstructionJob(method, rows, parts, roles, propose, length, measure)
+    job = ReconstructionJob(method, rows, parts, roles, propose, length, compare)
     asked = {"rows": parts, "roles": roles, "similarity": similarity, "more": [length, seed, preset, propose]}
     return carry_out("reconstruct", job, setup, asked | method.rules)

@@ -4,12 +4,12 @@
 
 # %% auto #0
 __all__ = ['MOST_ROWS', 'REWORDED_ROWS', 'REWORDING_SHARE', 'LACKING', 'PROBED_ROWS', 'PROBING_SHARE', 'LONGEST_LABEL',
-           'ROOM_TO_WORK', 'WORKED_ROWS', 'LONGEST_WORKED', 'INCLUDED_ROWS', 'ASKS', 'BASELINES', 'measurable',
+           'ROOM_TO_WORK', 'WORKED_ROWS', 'LONGEST_WORKED', 'Split', 'INCLUDED_ROWS', 'ASKS', 'BASELINES', 'measurable',
            'ReplyLimits', 'probe', 'needs_its_end', 'fit_replies', 'set_aside', 'shown_in', 'Brief', 'Earlier',
            'read_earlier', 'split_rows', 'read_included', 'read_around', 'Forecast', 'cost_of_judging', 'forecast',
            'about_rows', 'SearchJob', 'search']
 
-# %% ../../nbs/6_jobs/60_search.ipynb #41a8dbdf
+# %% ../../nbs/6_jobs/60_search.ipynb #7b90da9c
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,15 +25,7 @@ from ..evaluation.entries import is_one_call
 from ..evaluation.expenses import typical_cost
 from ..evaluation.fresh_examples import EXAMPLES, TRIALS
 from ..evaluation.graders import Graded, Grading, read_graded
-from moflow_nb.evaluation.objectives import (
-    OBJECTIVES,
-    Objective,
-    Score,
-    evened,
-    read_objectives,
-    shown,
-    with_paraphrases,
-)
+from ..evaluation.objectives import OBJECTIVES, Objective, evened, read_objectives, shown, with_paraphrases
 from ..evaluation.racing import FIRST_ROWS, Racing
 from ..evaluation.replies import ReplyTable
 from ..evaluation.surrogate import abilities
@@ -202,7 +194,7 @@ class Brief:
             new = dict(zip(some, with_paraphrases(some, ledger, cheapest, limit), strict=True))
             self.searched, self.held = ([new.get(example, example) for example in part] for part in parts)
 
-# %% ../../nbs/6_jobs/60_search.ipynb #25bad7d8
+# %% ../../nbs/6_jobs/60_search.ipynb #9004948d
 class Earlier(NamedTuple):
     """What earlier searches hand on."""
 
@@ -226,9 +218,10 @@ def read_earlier(runs: Any) -> Earlier:
     return earlier
 
 
-def split_rows(
-    examples: Sequence[Example], holdout: float, earlier: Earlier, rng: np.random.Generator
-) -> tuple[list[Example], list[Example], int]:
+Split = tuple[list[Example], list[Example], int]
+
+
+def split_rows(examples: Sequence[Example], holdout: float, earlier: Earlier, rng: np.random.Generator) -> Split:
     """The rows to search on, those to hold out, and how many of the first an earlier run has made unfit to hold out."""
     (searched, held), seen = split(examples, holdout, rng), set(earlier.searched)
     stale, held = ([row for row in held if (checksum(row) in seen) == was] for was in (True, False))
@@ -386,13 +379,13 @@ class SearchJob:
             session.note("One plain call is best for every preference: no workflow of several calls earned its cost.")
         session.report(search.tree.trace, list(front.values()), list(baselines.values()))
 
-# %% ../../nbs/6_jobs/60_search.ipynb #d66e6ce1
+# %% ../../nbs/6_jobs/60_search.ipynb #d835baf4
 def search(
     examples: Any,
     models: Models | None = None,
     budget: float | None = None,
     *,
-    objectives: Sequence[str | Score] | None = None,
+    objectives: Sequence[str | Callable[[str, str], float]] | None = None,
     input: str | None = None,
     target: str | None = None,
     grader: Graded | None = None,
