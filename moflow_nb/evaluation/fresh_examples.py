@@ -6,7 +6,9 @@
 __all__ = ['EXAMPLES', 'TRIALS', 'SCALES', 'SURE_ENOUGH', 'steadiness', 'paper_measure', 'OutOfMoney', 'Trial', 'PlainMeans',
            'FreshExamples', 'Offline']
 
-# %% ../../nbs/0_course/09_moflow.ipynb #81f60a83
+# %% ../../nbs/0_course/09_moflow.ipynb #e12b4b6e
+import json
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -20,7 +22,7 @@ from .replies import Order, ReplyTable
 from .surrogate import Surrogate, estimated
 from ..models.calls import BYTES_PER_TOKEN
 from ..workflows.control import Lanes, Progress, last_stage
-from ..workflows.workflow import Workflow
+from ..workflows.workflow import Workflow, to_plain
 
 # %% ../../nbs/0_course/09_moflow.ipynb #73e6793f
 EXAMPLES, TRIALS = 20, 100
@@ -99,7 +101,7 @@ class PlainMeans:
     def table_of(self, workflow: Workflow) -> ReplyTable:
         return self.trials[workflow][-1].table
 
-# %% ../../nbs/0_course/09_moflow.ipynb #c0647282
+# %% ../../nbs/0_course/09_moflow.ipynb #a6513768
 class FreshExamples(PlainMeans):
     """MoFlow's evaluator, which reuses no reply."""
 
@@ -110,10 +112,9 @@ class FreshExamples(PlainMeans):
         self._values, self._volumes = list[Lanes](), list[float]()
 
     def _trial(self, workflow: Workflow) -> Trial | None:
-        return self._run(
-            workflow,
-            ReplyTable(self.table.examples, self.table.ledger, self.table.grader, afresh=len(self._values) + 1),
-        )
+        # Named by the workflow and not by the clock, so that a refinement finds the trials that are paid for.
+        name = zlib.crc32(json.dumps([to_plain(workflow), len(self.trials.get(workflow, ()))]).encode())
+        return self._run(workflow, ReplyTable(self.table.examples, self.table.ledger, self.table.grader, afresh=name))
 
     def _run(self, workflow: Workflow, table: ReplyTable) -> Trial | None:
         """None if most of the workflow's calls fail."""

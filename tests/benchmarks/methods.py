@@ -82,7 +82,8 @@ def paper(split: Split, budgets: Sequence[float]) -> Iterator[Reading]:
 
     def watch(summary: Summary) -> None:
         spends.append(100 * summary["spent"] / split.full_price)
-        fronts.append(summary["front"])
+        # Regret is in our utilities, so a lookup by the paper's own would be unfair to it.
+        fronts.append([{key: entry[key] for key in entry if key != "utilities"} for entry in summary["front"]])
 
     searched(split, max(budgets), preset="paper", watch=watch)
     for budget, last in zip(budgets, np.searchsorted(spends, budgets, "right") - 1, strict=True):
