@@ -113,7 +113,7 @@ class FreshExamples(PlainMeans):
 
     def _trial(self, workflow: Workflow) -> Trial | None:
         # Named by the workflow and not by the clock, so that a refinement finds the trials that are paid for.
-        name = zlib.crc32(json.dumps([to_plain(workflow), len(self.trials.get(workflow, ()))]).encode())
+        name = zlib.crc32(json.dumps([to_plain(workflow)["steps"], len(self.trials.get(workflow, ()))]).encode())
         return self._run(workflow, ReplyTable(self.table.examples, self.table.ledger, self.table.grader, afresh=name))
 
     def _run(self, workflow: Workflow, table: ReplyTable) -> Trial | None:

@@ -18,8 +18,7 @@ import numpy as np
 from ..algorithms.pareto import undominated
 from .acquisition import SETTLED, Contests, Offer, best_offers, jittered, stakes_of
 from .entries import Entry
-from .expenses import answers, stages_of, typical_cost
-from .features import bulk
+from .expenses import answers, bulk, stages_of, typical_cost
 from .measurements import PLAIN, Variants
 from .objectives import LOG_SCALES, OBJECTIVES, Objective
 from .replies import Order, ReplyTable, columns_of

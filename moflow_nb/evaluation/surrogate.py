@@ -16,11 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .entries import Entry, natural, new_entry, stabilised
-from .expenses import Expenses, stages_of
-from .features import KINDS, Feature, Rates, answer_shares, features
-from .measurements import PLAIN, Measurements, Sample
+from .expenses import KINDS, Expenses, Feature, Rates, answer_shares, features, stages_of
+from .measurements import PLAIN, Measurements, Sample, pairing
 from .objectives import LOG_SCALES, Objective, bound_to, utility
-from .pairing import pairing
 from .regression import Design, Regression, design_of
 from .replies import ReplyTable
 from ..workflows.control import Lanes, Stage, last_stage

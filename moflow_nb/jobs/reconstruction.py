@@ -20,8 +20,8 @@ from ..evaluation.objectives import FIDELITY, OBJECTIVES
 from ..evaluation.racing import SERVABLE_ROWS
 from ..evaluation.replies import ReplyTable
 from ..evaluation.similarity import Similarity, resolve_similarity
+from .chains import Measure, ceiling, floor, notes_on, outputs_of, stages, step_findings
 from .edits import Roles, efforts, read_roles
-from .findings import Measure, ceiling, floor, notes_on, outputs_of, stages, step_findings
 from .loop import Entries, Search, best_singles
 from .presets import RECONSTRUCTION_PRESETS
 from .proposer import PROPOSER_SHARE, Proposer, by_price

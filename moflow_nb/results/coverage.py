@@ -14,7 +14,7 @@ import numpy as np
 
 from ..algorithms.pareto import paper_preferences, undominated
 from ..evaluation.entries import Entry
-from ..evaluation.features import bulk
+from ..evaluation.expenses import bulk
 from .lookup import Front
 from ..workflows.control import Lanes
 from ..workflows.workflow import Workflow
