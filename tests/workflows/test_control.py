@@ -90,9 +90,9 @@ def test_visible_tests_decide_who_is_asked():
 
 def test_a_server_that_bills_beyond_the_bound_raises_later_reservations():
     padded = function_model(lambda messages: Reply("ok", 100_000, 1), name="m", price=Price(1, 1))
-    ledger = Ledger({"m": padded}, budget=0.35, parallel=1)
+    ledger = Ledger({"m": padded}, budget=0.45, parallel=1)  # a call bills $0.10, and twice that excess is reserved
     calls = ledger.fetch([Request("m", (("user", str(number)),)) for number in range(9)])
-    assert calls.index(None) == 3 and ledger.spent <= 0.35
+    assert calls.index(None) == 3 and ledger.spent <= 0.45
 
 
 def test_a_model_with_no_price_cannot_run_under_a_budget():
