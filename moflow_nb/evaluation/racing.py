@@ -192,7 +192,7 @@ class Round:
             orders[self.workflows[self.jobs[job][0]], self.jobs[job][1]] = self.planned[job]
         return orders
 
-# %% ../../nbs/4_evaluation/59_racing.ipynb #e93c2d09
+# %% ../../nbs/4_evaluation/59_racing.ipynb #a3cf44d4
 PATIENCE, SPENT = 3, "The search stopped when its share of the budget could buy no more."
 
 
@@ -244,7 +244,7 @@ class Racing(Estimator):
         measurements.update(workflows := list(filter(self._works, self.workflows)))
         # One that has just been scored for free waits for the next fit.
         workflows = [each for each in workflows if each in fitted or not measurements.count(each)]
-        purse, left, calls = self.limit - self._begun, self.limit - ledger.used, len(self.table.calls)
+        purse, left, used = self.limit - self._begun, self.limit - ledger.used, ledger.used
         allowance = min(float(np.clip((ledger.used - self._begun) / 3, *np.multiply(purse, ROUND_SHARES))), left)
         plan = Round(self, workflows, allowance, left) if workflows else None
         orders = plan.orders() if plan else {}
@@ -252,7 +252,7 @@ class Racing(Estimator):
         self.table.buy((Order(job[0], some, variant) for job, some in rows.items() for variant in job[1]), self.limit)
         self._learn()
         self.refused |= {job for job, count in orders.items() if measurements.count(*job) < count}
-        idle = not plan or plan.gain < SETTLED / 10 or (len(self.table.calls) == calls and self.refused)
+        idle = not plan or plan.gain < SETTLED / 10 or (self.refused and ledger.used - used <= allowance / 10)
         self._idle = self._idle + 1 if idle else 0
         used_up = self.limit - ledger.used < purse * ROUND_SHARES[0] / 2  # the rest would go a call or two at a time
         if self._idle < PATIENCE and not used_up:
