@@ -6,15 +6,18 @@
 __all__ = ['plan', 'search', 'reconstruct', 'collect_pairs', 'Result', 'load', 'compare_rules', 'check_rule', 'MoflowError',
            'Example', 'Flow', 'Price', 'function_model', 'read_recording', 'Step', 'Workflow']
 
-# %% ../nbs/manual/api.ipynb #5fe287e3
+# %% ../nbs/manual/api.ipynb #7db14eb1
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from moflow_nb.algorithms.planning import plan
     from moflow_nb.evaluation.recorded import read_recording
-    from moflow_nb.front_ends.jobs import collect_pairs, reconstruct, search
-    from moflow_nb.front_ends.result import Result, load
+    from moflow_nb.front_ends.result import Reconstruction, Result, giving, load
+    from moflow_nb.jobs.reconstruction import collect_pairs
+    from moflow_nb.jobs.reconstruction import reconstruct as reconstruct_job
+    from moflow_nb.jobs.search import search as search_job
     from moflow_nb.lab.comparison import compare_rules
     from moflow_nb.lab.contract import check_rule
     from moflow_nb.models.calls import Price, function_model
@@ -23,7 +26,9 @@ if TYPE_CHECKING:
     from moflow_nb.workflows.examples import Example
     from moflow_nb.workflows.workflow import Step, Workflow
 
-# %% ../nbs/manual/api.ipynb #b017726d
+    search, reconstruct = giving(Result, search_job), giving(Reconstruction, reconstruct_job)
+
+# %% ../nbs/manual/api.ipynb #f13cbe02
 _all_ = [
     "plan",
     "search",
@@ -45,7 +50,8 @@ _all_ = [
 
 _HOMES = {
     "algorithms.planning": ["plan"],
-    "front_ends.jobs": ["search", "reconstruct", "collect_pairs"],
+    "jobs.search": ["search"],
+    "jobs.reconstruction": ["reconstruct", "collect_pairs"],
     "front_ends.result": ["Result", "load"],
     "lab.comparison": ["compare_rules"],
     "lab.contract": ["check_rule"],
@@ -56,12 +62,18 @@ _HOMES = {
     "evaluation.recorded": ["read_recording"],
     "workflows.workflow": ["Step", "Workflow"],
 }
+_RESULTS = {"search": "Result", "reconstruct": "Reconstruction"}  # the class that each job gives its users
 
 
+@cache
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"moflow_nb.{home}"), name)
+            found = getattr(import_module(f"moflow_nb.{home}"), name)
+            if name not in _RESULTS:
+                return found
+            results = import_module("moflow_nb.front_ends.result")
+            return results.giving(getattr(results, _RESULTS[name]), found)
     raise AttributeError(f"module 'moflow_nb' has no attribute {name!r}")
 
 

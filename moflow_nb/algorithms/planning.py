@@ -46,7 +46,7 @@ def split_point(target: Vector, children: Sequence[Child]) -> dict[int, Vector]:
         target, parts[i] = total[row // len(share)], children[i].points[row % len(share)]
     return parts
 
-# %% ../../nbs/0_course/05_chance_and_optimism.ipynb #378cf7b6
+# %% ../../nbs/0_course/05_chance_and_optimism.ipynb #18cb7b32
 @dataclass(frozen=True)
 class Policy:
     """How to earn `point` from here on: take `action`, see what happens, and go on with `after`."""
@@ -79,11 +79,8 @@ class Policy:
         """The policy once the action has led to this state, or observation. A reward tells equal ones apart."""
         for _, gain, policy in self.branches():
             state = policy.node.state
-            same = (
-                state.observation == frozen(seen)
-                if isinstance(state, Position) and state is not seen
-                else state == seen
-            )
+            is_observation = isinstance(state, Position) and state is not seen
+            same = state.observation == frozen(seen) if is_observation else state == seen
             if same and (reward is None or np.allclose(gain, reward)):
                 return policy
         raise ValueError(f"the search never saw {self.action} lead to {seen} here: plan with more iterations")

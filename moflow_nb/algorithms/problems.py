@@ -5,24 +5,23 @@
 # %% auto #0
 __all__ = ['TableProblem', 'treasure_hunt', 'random_momdp', 'Position', 'Draw', 'frozen', 'Replayer', 'GymProblem']
 
-# %% ../../nbs/1_algorithms/12_problems.ipynb #ebdf0758
+# %% ../../nbs/1_algorithms/12_problems.ipynb #332e0b9c
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .momdp import Action, Outcome, State
+from .momdp import Action, Bounds, Outcome, State
 
-# %% ../../nbs/1_algorithms/12_problems.ipynb #b716baff
+# %% ../../nbs/1_algorithms/12_problems.ipynb #57782aef
 @dataclass(frozen=True)
 class TableProblem:
     """A MOMDP written out as `{state: {action: outcomes}}`. A state with no entry is terminal."""
 
     objectives: Sequence[str]
-    bounds: tuple[ArrayLike, ArrayLike]
+    bounds: Bounds
     table: Mapping[State, Mapping[Action, Sequence[Outcome]]]
     start: State = "start"
 
@@ -153,18 +152,12 @@ class Replayer:
             if self._step(action, subseed)[0] != expected:
                 raise ValueError(_UNREPEATABLE)
 
-# %% ../../nbs/1_algorithms/12_problems.ipynb #66b16b55
+# %% ../../nbs/1_algorithms/12_problems.ipynb #ce7fec3d
 class GymProblem(Replayer):
     """A MO-Gymnasium environment, or its id, as a MOMDP. A step that draws random numbers is tried `samples` times."""
 
     def __init__(
-        self,
-        env: Any,
-        *,
-        horizon: int | None = None,
-        samples: int = 100,
-        seed: int = 0,
-        bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        self, env: Any, *, horizon: int | None = None, samples: int = 100, seed: int = 0, bounds: Bounds | None = None
     ) -> None:
         env = _make(env) if isinstance(env, str) else env
         if type(env.action_space).__name__ != "Discrete" or not hasattr(env.unwrapped, "reward_space"):

@@ -127,7 +127,7 @@ def resolve_colouring(colouring: Colouring) -> Colouring:
     check_signature(colouring, "a colouring is a function, such as red_black(),", "node", "scores")
     return colouring
 
-# %% ../../nbs/1_algorithms/16_tree_search.ipynb #def405d3
+# %% ../../nbs/1_algorithms/16_tree_search.ipynb #f0877bec
 def answer_of(rule: Callable[..., Any], *arguments: Any) -> Any:
     """What a rule makes of arguments whose arrays are locked."""
     try:
@@ -153,18 +153,16 @@ def checked_backup(backup: Backup, node: Node, children: Sequence[Child], prefer
     return read_only(points)
 
 
-def checked_terms(
-    selection: Selection, node: Node, children: Sequence[Child], preference: Vector
-) -> dict[str, list[float]]:
+def checked_terms(rule: Selection, node: Node, children: Sequence[Child], preference: Vector) -> dict[str, list[float]]:
     """A rule's terms as plain lists, or an error that says what is wrong with them."""
-    result = answer_of(selection, node, children, preference)
+    result = answer_of(rule, node, children, preference)
     try:
         terms = {str(name): list(map(float, values)) for name, values in result.items()}
     except (AttributeError, TypeError, ValueError):
         terms = {}
     if not terms or not all(len(row) == len(children) and math.isfinite(sum(row)) for row in terms.values()):
         raise ValueError(
-            f"the selection {rule_name(selection)} must return a dict of named terms, each with a finite number "
+            f"the selection {rule_name(rule)} must return a dict of named terms, each with a finite number "
             f"for each of the {len(children)} children; it returned {result!r:.200}"
         )
     return terms

@@ -28,7 +28,7 @@ from ..workflows.control import Lanes, Progress
 from ..workflows.examples import Example
 from ..workflows.workflow import Prompt
 
-# %% ../../nbs/4_evaluation/45_objectives.ipynb #0f9b53b8
+# %% ../../nbs/4_evaluation/45_objectives.ipynb #6ec6608e
 SAMPLES, PARAPHRASES = 3, 3
 Tally = tuple[Lanes, Lanes]
 Score = Callable[[str, str], float]
@@ -59,16 +59,14 @@ def ratio(tally: Tally) -> Lanes:
     return np.asarray(tally[0].sum(-1) / np.maximum(tally[1].sum(-1), 1e-9))
 
 
-OBJECTIVES = {
-    objective.name: objective
-    for objective in [
-        Objective("accuracy", lambda runs: mean_of(runs[0].lead.score)),
-        Objective("cost", lambda runs: mean_of(runs[0].cost)),
-        Objective("latency", lambda runs: mean_of(runs[0].seconds)),
-        Objective("robustness", always_of_sometimes, tuple(Variant(wording=n) for n in range(PARAPHRASES + 1))),
-        Objective("consistency", always_of_sometimes, tuple(Variant(trial=n) for n in range(SAMPLES))),
-    ]
-}
+_BUILT_IN = [
+    Objective("accuracy", lambda runs: mean_of(runs[0].lead.score)),
+    Objective("cost", lambda runs: mean_of(runs[0].cost)),
+    Objective("latency", lambda runs: mean_of(runs[0].seconds)),
+    Objective("robustness", always_of_sometimes, tuple(Variant(wording=n) for n in range(PARAPHRASES + 1))),
+    Objective("consistency", always_of_sometimes, tuple(Variant(trial=n) for n in range(SAMPLES))),
+]
+OBJECTIVES = {objective.name: objective for objective in _BUILT_IN}
 
 # %% ../../nbs/4_evaluation/45_objectives.ipynb #5fde0e88
 REWORD = shipped("prompts")["reword"].replace("COUNT", str(PARAPHRASES))

@@ -23,7 +23,7 @@ from ..workflows.control import Lanes, Progress, Replies, Stage, follow, last_st
 from ..workflows.examples import Example
 from ..workflows.workflow import Prompt, Workflow
 
-# %% ../../nbs/4_evaluation/43_replies.ipynb #0b37b703
+# %% ../../nbs/4_evaluation/43_replies.ipynb #3a7c6e1c
 class Variant(NamedTuple):
     """One way to meet an example. Wording 0 is the input itself."""
 
@@ -45,10 +45,7 @@ class Column(NamedTuple):
 
 def columns_of(stage: Stage, wording: int) -> list[Column]:
     """The columns that a stage reads."""
-    return [
-        Column(prompt, sample, wording, None if prompt.sees == "task" else stage.before)
-        for prompt, sample in stage.calls
-    ]
+    return [Column(prompt, n, wording, None if prompt.sees == "task" else stage.before) for prompt, n in stage.calls]
 
 
 class Order(NamedTuple):
@@ -76,28 +73,26 @@ def complete(progress: Progress) -> Lanes:
     """The lanes in which every call that ran has been bought."""
     return reduce(np.logical_and, (~ran | (replies.place >= 0) for replies, ran in progress.heard))
 
-# %% ../../nbs/4_evaluation/43_replies.ipynb #185d2a25
+# %% ../../nbs/4_evaluation/43_replies.ipynb #c31b6830
+@dataclass(eq=False, repr=False)
 class GradedColumns:
     """The replies to some examples, graded, as columns."""
 
-    def __init__(
-        self,
-        examples: Sequence[Example],
-        ledger: Ledger,
-        grader: Grader | None = None,
-        *,
-        afresh: int = 0,
-        kind: Kind = EXACT,
-    ) -> None:
-        self.kind = grader.kind if grader else kind
-        self.examples, self.ledger, self.grader, self.afresh = examples, ledger, grader, afresh
-        self.wordings = [(example.input, *example.paraphrases) for example in examples]
+    examples: Sequence[Example]
+    ledger: Ledger
+    grader: Grader | None = None
+    afresh: int = 0
+    kind: Kind = EXACT  # a grader brings its own
+
+    def __post_init__(self) -> None:
+        self.kind = self.grader.kind if self.grader else self.kind
+        self.wordings = [(example.input, *example.paraphrases) for example in self.examples]
         self.columns: dict[Column, Replies] = {}
         self.calls: list[Call] = []
         self.feedback: list[str] = []  # the grader's, on each call's reply
         self.failing: set[Prompt] = set()  # most of their calls came back as failures, such as a prompt too long
         self._failures: Counter[Prompt] = Counter()
-        self._inherits = ledger.used > 0
+        self._inherits = self.ledger.used > 0
         self._answers: dict[str | None, int] = {None: 0}
         self._done: dict[int, dict[Stage, Progress]] = {}
 

@@ -6,7 +6,7 @@
 __all__ = ['Output', 'TYPES', 'MAPPINGS', 'do_search', 'do_reconstruct', 'do_front', 'do_rescore', 'do_pick', 'do_outputs',
            'do_run', 'do_demo', 'Parser', 'named_number', 'template', 'old_and_new', 'parser', 'main']
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #75b29eb6
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #9eeb762f
 import json
 import math
 import sys
@@ -21,14 +21,16 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NoReturn
 
+import moflow_nb as mf
 from .result import Result, load
 from ..models.errors import SPELL_OUT, MoflowError
 from ..results.outputs import save_outputs
 from ..views.pages import describe, printable, rows_of
 from ..workflows.checks import read_yaml
+from ..workflows.examples import read_inputs
 from ..workflows.workflow import from_plain
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #c5d01bb4
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #eb5042e0
 Output = tuple[Any, str]
 
 
@@ -44,18 +46,14 @@ def _front_of(result: Result) -> Output:
 
 
 def do_search(**options: Any) -> Output:
-    from moflow_nb.front_ends.jobs import search
-
     if "roles" in options:
         options["roles"] = read_yaml(options["roles"])
-    result: Any = search(**options)
+    result: Any = mf.search(**options)
     return _front_of(result) if isinstance(result, Result) else (asdict(result), str(result))
 
 
 def do_reconstruct(**options: Any) -> Output:
-    from moflow_nb.front_ends.jobs import reconstruct
-
-    return _front_of(reconstruct(**options))
+    return _front_of(mf.reconstruct(**options))
 
 
 def do_front(folder: str, prices: str | None = None, report: str | None = None) -> Output:
@@ -70,7 +68,7 @@ def do_rescore(folder: str, examples: str, **options: Any) -> Output:
     data, text = _front_of(moved)
     return data, f"{moved.moved.to_string(index=False)}\n\n{text}"
 
-# %% ../../nbs/9_front_ends/95_command_line.ipynb #e264a9ee
+# %% ../../nbs/9_front_ends/95_command_line.ipynb #9b902d52
 def do_pick(folder: str, save: str | None = None, prices: str | None = None, **lookup: Any) -> Output:
     result = _result(folder, prices)
     place = result.lookup.best(lookup.pop("prefer", {}), **lookup)
@@ -93,8 +91,6 @@ def do_outputs(folder: str, entry: str = "1", wrong: bool = False, save: str | N
 
 
 def do_run(workflow: str, inputs: str, budget: float | None = None, run: str | None = None, **options: Any) -> Output:
-    from moflow_nb.workflows.examples import read_inputs
-
     column = options.pop("input", None)
     if isinstance(flow := load(workflow, **options), Result):
         raise MoflowError(f"{workflow} is a run: `pick --save` a workflow")

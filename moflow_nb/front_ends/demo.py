@@ -6,26 +6,25 @@
 __all__ = ['DATA', 'INSTRUCTION', 'ROLES', 'REPLAY_BUDGET', 'LIVE_BUDGET', 'CHAIN_ROLES', 'HIDDEN', 'NEW_QUESTION', 'demo_task',
            'demo_search', 'demo_reconstruction', 'demo']
 
-# %% ../../nbs/9_front_ends/94_demo.ipynb #b67f7057
+# %% ../../nbs/9_front_ends/94_demo.ipynb #b4405c52
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+import moflow_nb as mf
 from ..evaluation.entries import figure
 from ..evaluation.recorded import read_recording
-from .jobs import collect_pairs, reconstruct, search
 from .result import Reconstruction, Result
 from ..models.calls import Model
 from ..models.providers import LocalModel
 from ..results.flow import Flow
+from ..workflows.checks import shipped
 from ..workflows.examples import Example
 from ..workflows.workflow import read_workflow
 
-# %% ../../nbs/9_front_ends/94_demo.ipynb #e94a1902
+# %% ../../nbs/9_front_ends/94_demo.ipynb #6b34b273
 DATA = Path(str(files("moflow_nb.data")))
-INSTRUCTION, ROLES = yaml.safe_load((DATA / "demo/task.yaml").read_bytes()).values()
+INSTRUCTION, ROLES = shipped("demo/task").values()
 REPLAY_BUDGET, LIVE_BUDGET = 0.002, 0.0002
 
 
@@ -39,19 +38,19 @@ def demo_search(live: bool = False, **options: Any) -> Result:
     """The demo's search. The options are those of `search`."""
     task: dict[str, Any] = {"instruction": INSTRUCTION, "roles": ROLES, "worked": 0, "proposer": False}
     task["budget"] = LIVE_BUDGET if live else REPLAY_BUDGET
-    return search(*demo_task(live=live), **task | options)
+    return mf.search(*demo_task(live=live), **task | options)
 
-# %% ../../nbs/9_front_ends/94_demo.ipynb #8a0de3e1
-CHAIN_ROLES = yaml.safe_load((DATA / "demo_chain/roles.yaml").read_bytes())
+# %% ../../nbs/9_front_ends/94_demo.ipynb #7ff62395
+CHAIN_ROLES = shipped("demo_chain/roles")
 HIDDEN = read_workflow(DATA / "demo_chain/hidden.yaml")
 
 
 def demo_reconstruction(folder: str | Path, live: bool = False, **options: Any) -> Reconstruction:
     """Reconstruct the hidden chain from its outputs. The options are those of `reconstruct`."""
     problems, models = demo_task("demo_chain", live)
-    pairs = collect_pairs(Flow(HIDDEN, models), [problem.input for problem in problems])
+    pairs = mf.collect_pairs(Flow(HIDDEN, models), [problem.input for problem in problems])
     options = {"max_length": 2, "primitives": CHAIN_ROLES, "propose": False} | options
-    return reconstruct(pairs, models, REPLAY_BUDGET, run=folder, **options)
+    return mf.reconstruct(pairs, models, REPLAY_BUDGET, run=folder, **options)
 
 # %% ../../nbs/9_front_ends/94_demo.ipynb #0dd6bca4
 NEW_QUESTION = Example("Noor has 18 stamps and gives away 7. How many stamps are left?", "11")

@@ -5,21 +5,20 @@
 # %% auto #0
 __all__ = ['Arguments', 'Kind', 'Picked', 'Lookup', 'Evidence', 'Result', 'Reconstruction', 'giving', 'load']
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #bfce716f
+# %% ../../nbs/9_front_ends/90_result.ipynb #f6dcfb3e
 import inspect
 import json
 import math
 import sys
 from collections.abc import Callable, Mapping
 from functools import cached_property, wraps
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from ..evaluation.entries import Entry, estimate_interval
 from ..models.calls import Models
 from ..models.errors import MoflowError, for_console
-from ..models.settings import Prices, read_prices
+from ..models.settings import Prices, above_zero, read_prices
 from ..models.store import Store
 from ..results.flow import Flow
 from ..results.lookup import CONFIDENCE, Front, Limits, Summary, aim, worth
@@ -164,7 +163,7 @@ class Evidence(Lookup):
     def _repr_html_(self) -> str:
         return as_html(self.summary)
 
-# %% ../../nbs/9_front_ends/90_result.ipynb #387b0e87
+# %% ../../nbs/9_front_ends/90_result.ipynb #544a915c
 class Result(Evidence):
     """A front of workflows. Picking from it calls no model, and is safe from many threads."""
 
@@ -181,15 +180,14 @@ class Result(Evidence):
         from moflow_nb.jobs.search import search
 
         around = aim(self.lookup, weights, at_least, at_most, confidence)
-        if not isinstance(budget, Real) or not 0 < budget < math.inf:
-            raise MoflowError(f"the budget must be a number of US dollars above 0, not {budget!r}")
+        budget = above_zero("the budget", budget)
         if self.summary["job"] != "search" or not self._asked:
             raise MoflowError(
                 "a run folder holds no examples to refine on: call `search` as before, with the same `run`, "
                 f"a larger `budget` and around={around}"
             )
         with Store(self.folder, write=False) as store:
-            more = {"run": self.folder, "budget": store.spent + budget, "around": around}
+            more: dict[str, Any] = {"run": self.folder, "budget": store.spent + budget, "around": around}
         return giving(Result, search)(**self._asked | more)
 
     def rescore(

@@ -54,7 +54,7 @@ def covering(means: Lanes, preferences: Lanes, most: int) -> list[int]:
         kept.append(int(left.argmin()))
     return kept
 
-# %% ../../nbs/5_results/62_coverage.ipynb #53c06986
+# %% ../../nbs/5_results/62_coverage.ipynb #bc07ccc5
 def coverage(front: Mapping[Workflow, Entry], utilities: Mapping[Workflow, Lanes]) -> list[dict[str, Any]]:
     """For many preferences, what the pick may lose, the worst first. `utilities` are [sample, objective]."""
     lookup = Front(list(front.values()))
@@ -66,9 +66,7 @@ def coverage(front: Mapping[Workflow, Entry], utilities: Mapping[Workflow, Lanes
         pick, served = list(front)[lookup.best(weights)], np.sort(preference @ lookup.utilities)
         margins = (samples - utilities[pick]) @ preference
         losses, threats = margins.max(0), np.maximum(margins, 0).mean(1)
-        rows.append(
-            weights
-            | {"pick": str(pick), "mean loss": float(losses.mean()), "loss at 95%": float(np.quantile(losses, 0.95))}
-            | {"rival": str(rivals[threats.argmax()]) if threats.any() else "", "gap": float(np.ptp(served[-2:]))}
-        )
+        loss = {"mean loss": float(losses.mean()), "loss at 95%": float(np.quantile(losses, 0.95))}
+        rival = str(rivals[threats.argmax()]) if threats.any() else ""
+        rows.append({**weights, "pick": str(pick), **loss, "rival": rival, "gap": float(np.ptp(served[-2:]))})
     return sorted(rows, key=lambda row: -row["mean loss"])

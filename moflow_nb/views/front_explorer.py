@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['parallel_axes', 'winners', 'regions', 'draw_pick', 'save_new', 'front_explorer']
 
-# %% ../../nbs/7_views/88_front_explorer.ipynb #a51879d6
-from collections.abc import Iterator, Mapping
+# %% ../../nbs/7_views/88_front_explorer.ipynb #d677432a
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from .pages import clipped, footnotes
 from .view import Picture, View, labelled, picture
 from ..workflows.workflow import from_plain, to_yaml
 
-# %% ../../nbs/7_views/88_front_explorer.ipynb #31d18b14
+# %% ../../nbs/7_views/88_front_explorer.ipynb #5b315360
 def parallel_axes(front: Front, entry: Entry) -> Iterator[dict[str, Any]]:
     """For each objective, heights from 0, the worst, to 1: of every estimate, and of one entry's held-out interval."""
     for name, values in front.values.items():
@@ -34,11 +34,8 @@ def parallel_axes(front: Front, entry: Entry) -> Iterator[dict[str, Any]]:
         if name in LOG_SCALES and values.min() > 0:  # an interval that starts at 0 runs to the top of a log axis
             every = np.maximum(every, every[every > 0].min())
         utilities = utility(name, every)
-        heights = (
-            ((utilities - utilities.min()) / np.ptp(utilities)).tolist()
-            if np.ptp(utilities)
-            else [0.5] * len(utilities)
-        )
+        span = np.ptp(utilities)
+        heights = ((utilities - utilities.min()) / span).tolist() if span else [0.5] * len(utilities)
         ends = {"best": shown(name, every[utilities.argmax()]), "worst": shown(name, every[utilities.argmin()])}
         yield ends | {"name": name, "estimates": heights[: len(values)], "held_out": heights[len(values) :]}
 
@@ -60,14 +57,9 @@ def regions(grid: Points, best: Any) -> Iterator[dict[str, Any]]:
         outline = corners[ConvexHull(corners).vertices].tolist()
         yield {"winner": winner, "corners": outline, "centre": cells.mean(axis=0), "area": len(cells) / len(grid)}
 
-# %% ../../nbs/7_views/88_front_explorer.ipynb #cb89a6a4
+# %% ../../nbs/7_views/88_front_explorer.ipynb #3093ccfc
 def draw_pick(
-    front: Front,
-    weights: Mapping[str, float],
-    limits: Mapping[str, float],
-    confidence: float,
-    other: int,
-    notes: list[str],
+    front: Front, weights: dict[str, float], limits: dict[str, float], confidence: float, other: int, notes: list[str]
 ) -> tuple[Entry, Picture]:
     """The best workflow for the weights within the limits, and its picture."""
     at_most = {name: limit for name, limit in limits.items() if name in LOG_SCALES}

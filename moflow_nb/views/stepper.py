@@ -193,7 +193,7 @@ def inspector(trace: Trace, node: int, at: int, phase: str = "back up") -> str:
     title = render("inspector.html", trace=trace, units=Units(trace), node=node, at=sets_at, **facts)
     return title + children_table(trace, node, at, sets_at)
 
-# %% ../../nbs/7_views/84_stepper.ipynb #82d38e8a
+# %% ../../nbs/7_views/84_stepper.ipynb #a9c1b26f
 ROW, LETTER, ROWS, PLOTS = 33, 5.8, 9, 180  # pixels, pixels, a count, pixels
 
 
@@ -208,9 +208,8 @@ class TreePicture:
         for number, node in list(enumerate(nodes[:60]))[1:]:
             words = [f"#{len(nodes)} {label_of(trace, number)}", *self._edge_labels(number).values()]
             letters[node.kind] = min(max(letters[node.kind], *map(len, words)), 34 if node.kind == "decision" else 20)
-        self.room = {
-            kind: min(count * LETTER + 20, width / 4) + 24 * (len(nodes) > 40) for kind, count in letters.items()
-        }
+        padding = 24 * (len(nodes) > 40)
+        self.room = {kind: min(count * LETTER + 20, width / 4) + padding for kind, count in letters.items()}
         self.below, across, rows = defaultdict[int | None, list[int]](list), {}, ROWS
         waiting: list[tuple[int, int, float]] = [(0, top or 0, 10)]
         while waiting:

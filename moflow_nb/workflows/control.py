@@ -86,7 +86,7 @@ def vote(replies: Sequence[Replies]) -> tuple[Replies, Lanes]:
             winner, most = choose(better, replies[place], winner), np.maximum(most, count)
     return winner, most
 
-# %% ../../nbs/3_workflows/42_control.ipynb #52f61746
+# %% ../../nbs/3_workflows/42_control.ipynb #5a571dc3
 class Progress(NamedTuple):
     """Where each lane stands after a stage."""
 
@@ -126,12 +126,7 @@ def follow(stage: Stage, source: Source, done: dict[Stage, Progress]) -> Progres
     if len(replies) == 1:
         echoes = ((old.answer == winner.answer, ran) for old, ran in before.heard)
         agreed = agreed & reduce(np.logical_or, (same if ran is EVERYWHERE else same & ran for same, ran in echoes))
-    if stage.when == "always":
-        return Progress(winner, agreed, before.heard + heard, before.cost + cost, before.seconds + seconds)
-    return Progress(
-        choose(runs, winner, before.lead),
-        (runs & agreed) | (~runs & before.agreed),
-        before.heard + heard,
-        before.cost + runs * cost,
-        before.seconds + runs * seconds,
-    )
+    if stage.when != "always":  # where it did not run, a lane keeps what it had
+        winner, agreed = choose(runs, winner, before.lead), (runs & agreed) | (~runs & before.agreed)
+        cost, seconds = runs * cost, runs * seconds
+    return Progress(winner, agreed, before.heard + heard, before.cost + cost, before.seconds + seconds)

@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from moflow_nb import collect_pairs, reconstruct
 from moflow_nb.front_ends.demo import HIDDEN, demo_reconstruction
-from moflow_nb.front_ends.jobs import collect_pairs, reconstruct
 from moflow_nb.front_ends.result import load
 from moflow_nb.models.calls import Price, function_model
 from moflow_nb.models.errors import MoflowError

@@ -11,10 +11,10 @@ from simulated import short_searches  # noqa: F401
 
 from benchmarks.name_the_model import OtherRuns
 from benchmarks.planted import Planted, word
+from moflow_nb import reconstruct
 from moflow_nb.algorithms.hull_backups import optimistic
 from moflow_nb.algorithms.red_black_colouring import progressive_widening
 from moflow_nb.evaluation.recorded import read_recording
-from moflow_nb.front_ends.jobs import reconstruct
 from moflow_nb.jobs.chains import EditedChains
 from moflow_nb.jobs.edits import Chooser, Draft
 from moflow_nb.jobs.proposer import Proposer
