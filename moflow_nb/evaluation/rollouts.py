@@ -16,7 +16,7 @@ from .replies import Order, ReplyTable
 from ..workflows.control import Lanes
 from ..workflows.workflow import Step, Workflow
 
-# %% ../../nbs/0_course/12_reconstruction.ipynb #780d2a46
+# %% ../../nbs/0_course/12_reconstruction.ipynb #08d95eac
 ITERATIONS, GOOD_ENOUGH = 20, 0.8
 
 
@@ -43,9 +43,8 @@ class Rollouts(PlainMeans):
         for length in range(1, len(steps) + 1):
             if not table.buy([Order(chain := Workflow(steps[:length]), [0])], self.limit):
                 raise OutOfMoney
-            if table.calls[-1].reply.failure:
-                return np.zeros(1)
-            if (reward := float(table.outcome(chain).lead.score[0])) > GOOD_ENOUGH:
+            reward = 0.0 if (failed := table.calls[-1].reply.failure) else float(table.outcome(chain).lead.score[0])
+            if failed or reward > GOOD_ENOUGH:
                 break
         cost = float(table.outcome(chain).cost[0])
         trial = Trial(

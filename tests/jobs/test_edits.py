@@ -10,6 +10,7 @@ from moflow_nb.jobs.edits import (
     WORDINGS,
     Chooser,
     Draft,
+    PaperSpace,
     Space,
     escalate_on_tests,
     idle_part,
@@ -37,7 +38,7 @@ KINDS = {
 
 def space_for(example, operators=OPERATORS):
     models = {name: function_model(lambda messages: "", name=name) for name in "abc"}
-    return Space(models, read_roles(None), [OBJECTIVES["accuracy"]], example, operators=operators)
+    return PaperSpace(models, read_roles(None), [OBJECTIVES["accuracy"]], example, operators=operators)
 
 
 def walk(space, walks=60):

@@ -124,7 +124,7 @@ def test_rows_that_an_earlier_run_searched_on_are_not_held_out(searched, tmp_pat
     ("options", "cause"),
     [
         ({"objectives": ["speed"]}, "no objective 'speed'"),
-        ({"objectives": [lambda text, output: 1]}, "named after its function"),
+        ({"objectives": [lambda text, output: 1]}, "takes its function's name"),
         ({"operators": "swap"}, "list of functions"),
         ({"worked": 60}, "60 rows cannot be shown"),
         ({"worked": -1}, "`worked` must be"),
