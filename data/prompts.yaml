@@ -42,8 +42,17 @@ edits: |-
   The wordings are three ways to put the system message of the step that the edit adds: fit them to this task.
   The width is how many replies that step draws and votes on.
 
-# Follows a few of a black box's pairs, in a reconstruction.
-roles: >-
-  Above are inputs and outputs of an AI system. Write up to {most} system prompts that would make a model
-  turn any such input into such an output. Reply with a JSON list alone.
-  Each item has the keys "name" (two words) and "role" (the prompt).
+# A request to rewrite one step's instruction. `mistake` is filled in for each failed row; empty parts are left out.
+rewrite:
+  opening: |-
+    A language model works on a task under the instruction below. It failed on the cases that follow.
+
+    Its present instruction:
+    {instruction}
+  in a pipeline: The model is one step of a pipeline. Each case shows this step's input and reply, and what the pipeline made of it.
+  case: "Case {number}"
+  parts: [Input, Reply, The pipeline's output, Right answer, Feedback]
+  closing: >-
+    Do not answer the cases. Work out why they failed, and write a better instruction. Keep all that the present
+    instruction says, unless it is wrong. Add the general rules, facts and answer format that would have made these cases right,
+    so that new cases like them come out right too. Keep it short. Give the whole new instruction in one ``` fenced block.

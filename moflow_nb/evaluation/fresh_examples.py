@@ -16,7 +16,7 @@ import numpy as np
 
 from ..algorithms.pareto import hypervolume
 from .entries import Entry, new_entry
-from .expenses import answers, stages_of, total_by_row
+from .expenses import answers, total_by_row
 from .objectives import LOG_SCALES, Objective, Tally, bound_to, mean_of, ratio
 from .replies import Order, ReplyTable
 from .surrogate import Surrogate, estimated
@@ -35,7 +35,7 @@ def steadiness(runs: Sequence[Progress]) -> Tally:
 
 def paper_measure(objective: Objective, workflow: Workflow, table: ReplyTable) -> Lanes:
     """An objective on each row, as the paper measures it. More is better."""
-    runs, stages = [table.outcome(workflow, each) for each in objective.variants], stages_of(last_stage(workflow))
+    runs, stages = [table.outcome(workflow, each) for each in objective.variants], last_stage(workflow).so_far
     if objective.name == "cost":
         tokens = np.array([call.reply.input_tokens + call.reply.output_tokens for call in table.calls])
         return np.asarray(1 - sum(ran * tokens[replies.place] for replies, ran in runs[0].heard) / SCALES["cost"])
@@ -171,7 +171,7 @@ class Offline(FreshExamples):
     def _predicted(self, workflow: Workflow, surrogate: Surrogate, estimates: dict[str, float]) -> Trial:
         expenses, stages = surrogate.expenses, surrogate.encoder.parts(workflow).stages
         tokens = [
-            sum(expenses.characters(p) / BYTES_PER_TOKEN + expenses.reply_tokens for p, _ in s.calls) for s in stages
+            sum(expenses.usual(p)[1] / BYTES_PER_TOKEN + expenses.reply_tokens for p, _ in s.calls) for s in stages
         ]
         sizes = {"cost": tokens, "latency": [1.0] * len(stages)}
         counted = {name: 1 - expenses.expected(name, stages, sizes[name])[0] / SCALES[name] for name in SCALES}

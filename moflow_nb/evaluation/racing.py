@@ -18,7 +18,7 @@ import numpy as np
 from ..algorithms.pareto import undominated
 from .acquisition import SETTLED, Contests, Offer, best_offers, jittered, stakes_of
 from .entries import Entry
-from .expenses import answers, bulk, stages_of, typical_cost
+from .expenses import answers, bulk, typical_cost
 from .measurements import PLAIN, Variants
 from .objectives import LOG_SCALES, OBJECTIVES, Objective
 from .replies import Order, ReplyTable, columns_of
@@ -51,12 +51,13 @@ def price_of(surrogate: Surrogate, workflow: Workflow, variants: Variants, rows:
     expenses, price = surrogate.expenses, 1e-15
     rates = [expenses.rate(stage.before, stage.when)[0] for stage in surrogate.encoder.parts(workflow).stages]
     for variant in variants:
-        for stage, rate in zip(stages_of(last_stage(workflow, variant.trial)), rates, strict=True):
+        for stage, rate in zip(last_stage(workflow, variant.trial).so_far, rates, strict=True):
             for column in columns_of(stage, variant.wording):
-                known = expenses.table.columns.get(column)
-                lacking = np.count_nonzero(known.place[rows] < 0) if known else len(rows)
-                time = expenses.table.ledger.clock.cost(column.prompt.opening)  # 0 with no time limit
-                price += rate * lacking * max(factor * expenses.of_call(column.prompt), time)
+                clock = expenses.table.ledger.clock
+                time = clock.usd_per_second and clock.cost(column.prompt.opening)
+                price += (
+                    rate * expenses.table.unpaid(column, rows) * max(factor * expenses.of_call(column.prompt), time)
+                )
     return price
 
 # %% ../../nbs/4_evaluation/59_racing.ipynb #fb481585
@@ -162,7 +163,7 @@ class Round:
     def offer(self, job: int) -> Offer:
         """The next batch of a job: half as many rows again, or enough to tell something, if the round can pay."""
         (at, variants), done = self.jobs[job], self.planned[job]
-        workflow, rungs = self.workflows[at], self.measurements.ladders[variants]
+        workflow, rungs = self.workflows[at], self.measurements.rungs(self.workflows[at], variants)
         objectives = [place for place, each in enumerate(self.racing.objectives) if each.variants == variants]
         if done == rungs[-1] or (workflow, variants) in self.racing.refused:
             return Offer(at, objectives, 0, 1.0)
@@ -203,7 +204,7 @@ class Racing(Estimator):
         """Take on the seeds, and run each required workflow on its number of rows, until the run has spent `limit`."""
         table, models, size = self.table, self.table.ledger.models, len(self.table.examples)
         self.limit, self.required, self._idle, self.refused = limit, required, 0, set()
-        plainest = {each.steps[0].model: each for each in reversed(seeds) if each.most_calls == 1}
+        plainest = {each.steps[0].model: each for each in reversed(seeds)}
         length = len(table.examples[0].input)
         cheapest = sorted(plainest, key=lambda name: (typical_cost(models[name], length), [*models].index(name)))
         opening = {} if self.workflows else {plainest[name]: FIRST_ROWS for name in cheapest[:2]}

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Bag', 'Measure', 'UNSPACED', 'MARKS', 'WORD', 'WEIGHTS', 'CONTROL', 'NOT_LOGIC', 'EMBEDDING_MODEL',
-           'PIECE_CHARACTERS', 'cosine', 'bags_of', 'Reading', 'Similarity', 'sfe', 'word_similarity', 'nearest',
+           'PIECE_CHARACTERS', 'cosine', 'bags_of', 'Reading', 'Similarity', 'sfe', 'word_similarity',
            'embedding_cosine', 'resolve_similarity']
 
 # %% ../../nbs/0_course/10_similarity.ipynb #a618e533
@@ -16,7 +16,7 @@ import numbers
 import re
 import textwrap
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
@@ -201,22 +201,6 @@ def _weighted(text: str) -> dict[str, float]:
 def word_similarity(first: str, second: str) -> Similarity:
     """The cosine of two outputs' words, with little weight on those that all outputs have."""
     return Similarity(_dot(_weighted(first), _weighted(second)), {})
-
-# %% ../../nbs/0_course/10_similarity.ipynb #83afdb7c
-def nearest(known: Sequence[str], asked: Sequence[str]) -> list[int]:
-    """For each asked text, the place of the most similar known one. With none asked, each known text's neighbour."""
-    holders = defaultdict[str, dict[int, float]](dict)  # for each word, its weight in each text that holds it
-    spread = Counter(word for text in known for word in _direction(text))
-    rarity = {word: 1 + math.log((1 + len(known)) / (1 + count)) for word, count in spread.items()}
-    for place, text in enumerate(known):
-        for word, weight in _unit({word: n * rarity[word] for word, n in _direction(text).items()}).items():
-            holders[word][place] = weight * rarity[word]
-    index = {word: (np.array([*held]), np.array([*held.values()])) for word, held in holders.items()}
-    cosines = np.zeros((len(asked), len(known))) if asked else -np.diag([np.inf] * len(known))
-    for row, text in zip(cosines, asked or known, strict=True):
-        for word in sorted(index.keys() & (weights := _direction(text))):
-            row[index[word][0]] += weights[word] * index[word][1]
-    return list(map(int, cosines.argmax(1)))
 
 # %% ../../nbs/0_course/10_similarity.ipynb #88885a0e
 EMBEDDING_MODEL, PIECE_CHARACTERS = "Xenova/all-MiniLM-L6-v2", 400

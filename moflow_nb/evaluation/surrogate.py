@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .entries import Entry, natural, new_entry, stabilised
-from .expenses import KINDS, Expenses, Feature, Rates, answer_shares, features, stages_of
+from .expenses import KINDS, Expenses, Feature, Rates, answer_shares, features
 from .measurements import PLAIN, Measurements, Sample, pairing
 from .objectives import LOG_SCALES, Objective, bound_to, utility
 from .regression import Design, Regression, design_of
@@ -82,14 +82,16 @@ class Encoder:
         return np.array(numbers), np.array(list(weights.values()))
 
     def _parts(self, workflow: Workflow, rates: Sequence[Rates]) -> Parts:
-        stages, shares = stages_of(last_stage(workflow)), answer_shares(workflow, rates)
+        stages, shares = last_stage(workflow).so_far, answer_shares(workflow, rates)
         models, calls = defaultdict[Feature, float](float), defaultdict[Feature, float](float)
         used, guess = dict[str, list[float]](cost=[], latency=[]), np.zeros(2)
         groups = [
             (group, max(rate, 0.02)) for group, (rate, *_) in zip(workflow.groups, rates, strict=True) for _ in group
         ]
         for step, (group, runs), share in zip(workflow.steps, groups, shares, strict=True):
-            prompt = prompt_of(step, workflow.instruction, "task" if group is groups[0][0] else group[0].sees)
+            prompt = prompt_of(
+                step, workflow.instruction, "task" if group is groups[0][0] else group[0].sees, workflow.program
+            )
             used["cost"].append(runs * step.samples * self.expenses.of_call(prompt))
             used["latency"].append(runs / len(group))
             guess += share * self.decades[step.model], share * self.earlier.get(step.model, 0)

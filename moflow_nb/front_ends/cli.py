@@ -95,10 +95,10 @@ def do_run(workflow: str, inputs: str, budget: float | None = None, run: str | N
     if isinstance(flow := load(workflow, **options), Result):
         raise MoflowError(f"{workflow} is a run: `pick --save` a workflow")
     rows, lines = [], []
-    texts = read_inputs(inputs, column, flow.workflow.instruction, notes := list[str]())
-    for note in notes:
+    task = read_inputs(inputs, column, flow.workflow.instruction, flow.workflow.program)
+    for note in task.notes:
         print(f"moflow: {printable(note)}", file=sys.stderr)
-    for each in flow.map(texts, budget, run):
+    for each in flow.map(task.examples, budget, run):
         row = {"input": each.input, "output": each.output, "answer": each.answer}
         row["cost"] = None if math.isnan(each.cost) else each.cost
         rows.append(row | {"failure": each.failure} if each.failure else row)

@@ -25,6 +25,7 @@ from ..results.lookup import CONFIDENCE, Front, Limits, Summary, aim, worth
 from ..results.outputs import outputs_frame, outputs_in
 from ..views.front_plot import LiveFront, as_html, plot_front, report
 from ..views.pages import Diff, as_text, data_frame, describe, estimates_row, flat, render
+from ..workflows.programs import Program
 from ..workflows.workflow import Workflow, from_plain, read_workflow
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ class Lookup:
         self.spent, self.notes = summary["spent"], summary["notes"]
         self._asked = dict(asked)  # the arguments of the search, if this process ran it
         self._asked |= self._asked.pop("options", {})
+        self._to_run |= {"program": self._asked["program"]} if "program" in self._asked else {}
         self._picked: dict[int, Picked] = {}
 
     @cached_property
@@ -285,15 +287,24 @@ def load(
     api_base: str | None = None,
     api_key_env: str | None = None,
     prices: Prices | None = None,
+    program: Program | str | None = None,
 ) -> Any:
-    """The `Result` in a run folder, or the `Flow` in a workflow file."""
+    """The `Result` in a run folder, or the `Flow` in a workflow file. Neither names code: give their `program`."""
     if not (path := Path(path).expanduser()).exists():
         raise MoflowError(f"{path} does not exist")
     if not path.is_dir():
-        return Flow(read_workflow(path), models, api_base, prices, api_key_env)
+        return Flow(read_workflow(path), models, api_base, prices, api_key_env, program)
     with Store(path, write=False) as store:
         if not (summary := store.get("summary")):
             raise MoflowError(f"the run in {path} stopped before its first front: run the same search again to go on")
         summary["spent"] = store.spent
     kind = Reconstruction if summary["job"] == "reconstruct" else Result
-    return kind(summary, path, models, api_base=api_base, api_key_env=api_key_env, prices=prices or summary["prices"])
+    return kind(
+        summary,
+        path,
+        models,
+        api_base=api_base,
+        api_key_env=api_key_env,
+        prices=prices or summary["prices"],
+        program=program,
+    )

@@ -4,32 +4,29 @@
 
 # %% auto #0
 __all__ = ['BUILT_IN', 'ANSWER_LINE', 'WORDINGS', 'PREPARING', 'Roles', 'Steps', 'Operator', 'RECIPES', 'review', 'OPERATORS',
-           'PROPOSALS', 'in_role', 'prepares', 'read_roles', 'Chooser', 'swap', 'resample', 'add_voters', 'escalate',
-           'with_second_opinion', 'escalate_on_tests', 'loop', 'drop', 'Recipe', 'traits', 'applies', 'merged',
-           'idle_part', 'Draft', 'Edit', 'Drafts', 'name_of', 'efforts', 'with_models', 'Space', 'RacedSpace',
-           'PaperSpace']
+           'Values', 'PROPOSALS', 'in_role', 'prepares', 'read_roles', 'Chooser', 'swap', 'resample', 'add_voters',
+           'escalate', 'with_second_opinion', 'escalate_on_tests', 'loop', 'drop', 'Recipe', 'traits', 'applies',
+           'merged', 'idle_part', 'Draft', 'Edit', 'Drafts', 'name_of', 'efforts', 'Space', 'PaperSpace']
 
 # %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #69c68e25
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
-from itertools import chain, islice, repeat
-from statistics import median
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
 
 from ..algorithms.momdp import Outcome
-from ..evaluation.expenses import typical_cost
 from ..evaluation.objectives import MOST_UTILITY, Objective
 from ..models.calls import Model
 from ..models.errors import MoflowError
 from ..workflows.checks import validated
-from ..workflows.control import last_stage
+from ..workflows.control import Lanes, last_stage
 from ..workflows.examples import Example
 from ..workflows.workflow import Prompt, Step, Workflow
 
@@ -225,6 +222,9 @@ def idle_part(workflow: Workflow) -> str:
     return ""
 
 # %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #b8e5df91
+Values = Mapping[Workflow, Lanes]
+
+
 class Draft(NamedTuple):
     """A state: a workflow, and how many edits made it."""
 
@@ -256,6 +256,10 @@ class Drafts:
         """Edits are too many to list: a search draws them."""
         return ()
 
+    def advice(self, best: Sequence[Workflow], values: Values, limit: float) -> Sequence[Edit]:
+        """Edits to try after a round, given the best workflows and the values of all that were measured."""
+        return ()
+
     def outcomes(self, state: Draft, action: Edit) -> Sequence[Outcome]:
         """An edit earns nothing by itself; the workflow that it leads to does."""
         nothing = np.zeros(len(self.objectives))
@@ -270,11 +274,6 @@ def efforts(step: Step, model: Model) -> list[Step]:
     """A step as it is, and at each reasoning effort of its model, unless it names one."""
     levels = () if step.reasoning_effort else getattr(model, "reasoning_efforts", ())
     return [step, *(replace(step, reasoning_effort=level) for level in levels)]
-
-
-def with_models(workflow: Workflow, models: Iterable[str]) -> Workflow:
-    steps = zip(workflow.steps, models, strict=False)
-    return replace(workflow, steps=tuple(replace(step, model=model) for step, model in steps))
 
 # %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #0523bbd6
 class Space(Drafts):
@@ -295,7 +294,7 @@ class Space(Drafts):
         self.models, self.example, self.instruction, self._limited = models, example, instruction, limited
         self.objectives = [objective.name for objective in objectives]
         self.bounds = (np.zeros(len(objectives)), np.full(len(objectives), MOST_UTILITY))
-        self.proposer: Callable[[Sequence[Workflow], float], Sequence[Edit]] = lambda best, limit: ()
+
         self.context: dict[str, Any] = {"stock_roles": {wording for each in WORDINGS.values() for wording in each}}
         self._variants = {variant for objective in objectives for variant in objective.variants}
         self._accepts, self._built = cache(self._model_accepts), cache(self._build)
@@ -310,7 +309,8 @@ class Space(Drafts):
     def _model_accepts(self, prompt: Prompt, sample: int, wording: int) -> bool:
         text = (self.example.input, *self.example.paraphrases)[wording]
         request = prompt._replace(tools=()).request(text, sample, [] if prompt.sees == "task" else ["…"])
-        return prompt.model in self.models and self.models[prompt.model].accepts(request)
+        model = self.models.get(prompt.model)
+        return bool(model and (not prompt.schema or getattr(model, "takes_schema", False)) and model.accepts(request))
 
     def allows(self, workflow: Workflow) -> bool:
         """Whether the models can answer every call that measuring this workflow takes."""
@@ -342,57 +342,14 @@ class Space(Drafts):
                 if edited and edited != draft.workflow:
                     yield Edit(name_of(operator).replace("_", " "), (edited,))
 
-# %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #6753b3f2
-class RacedSpace(Space):
-    """The default search's decision process."""
-
-    def reassigned(self, workflow: Workflow) -> list[Workflow]:
-        """A workflow with another model in one of its steps, or one model in all."""
-        models = [step.model for step in workflow.steps]
-        lists = [[*models[:at], new, *models[at + 1 :]] for at in range(len(models)) for new in self.models]
-        others = (with_models(workflow, each) for each in [*lists, *([new] * len(models) for new in self.models)])
-        return [each for each in dict.fromkeys(others) if each != workflow and self.allows(each)]
-
-    def seeds(self, own: Sequence[Workflow], limit: float) -> list[Workflow]:
-        """Every single call, in a proposer's roles too, and the user's own workflows on other models."""
-        self._own_shapes = {with_models(workflow, repeat("")) for workflow in own}
-        seeds = [result for edit in self.proposer([], limit) for result in edit.results]
-        seeds += [other for workflow in own for other in [workflow, *self.reassigned(workflow)]]
-        self.singles += [each for each in dict.fromkeys(seeds) if each.most_calls == 1 and each not in self.singles]
-        return [*self.singles, *seeds]
-
-    def options(self, draft: Draft, tried: Sequence[Edit], chooser: Chooser) -> list[Edit]:
-        """A few random edits; and for a workflow of the user's, every change of a model."""
-        own = draft.workflow and with_models(draft.workflow, repeat("")) in self._own_shapes
-        others = self.reassigned(draft.workflow) if draft.workflow and own else []
-        return [*(Edit("reassign", (each,)) for each in others), *islice(self.edits(draft, chooser, 24), 6)]
-
-    def cascades(self, best: Sequence[Workflow]) -> list[Workflow]:
-        """Each more expensive model behind the best cheap calls. The hard rows that it gets tell the most of it."""
-        prices = {name: typical_cost(model, len(self.example.input)) for name, model in self.models.items()}
-        singles = {each.steps[0].model: each.steps[0] for each in best if each.most_calls == 1}
-        cheap = sorted((name for name in singles if prices[name] < median(prices.values())), key=prices.__getitem__)
-        tested = escalate_on_tests in self.operators
-        if not cheap or not (tested or escalate in self.operators):
-            return []
-        first, second = singles[cheap[-1]], replace(singles[cheap[-2:][0]], vote=True)
-        last = replace(first, when="tests fail" if tested else "disagree", sees="task", reasoning_effort="")
-        costlier = (name for name in prices if prices[name] > 2 * prices[first.model])
-        found = (self.built([first, *[second] * (not tested), replace(last, model=name)]) for name in costlier)
-        return list(filter(None, found))
-
-    def advice(self, best: Sequence[Workflow], limit: float) -> Sequence[Edit]:
-        """The obvious cascades, and edits that a model proposes until the run has spent `limit`."""
-        return (
-            [*(Edit("escalate", (each,)) for each in self.cascades(best)), *self.proposer(best, limit)] if best else ()
-        )
-
 # %% ../../nbs/0_course/08_workflows_as_a_momdp.ipynb #81d7def5
 PROPOSALS = 4
 
 
 class PaperSpace(Space):
     """MoFlow's decision process."""
+
+    proposer: Callable[[Sequence[Workflow], float], Sequence[Edit]] = staticmethod(lambda best, limit: ())
 
     def seeds(self, own: Sequence[Workflow], limit: float) -> list[Workflow]:
         self._proposed = cache(lambda workflow: self.proposer([workflow] if workflow else [], limit))
@@ -403,9 +360,6 @@ class PaperSpace(Space):
             return []
         built_in = (self.reworded(draft, edit) for edit in self.edits(draft, chooser, attempts=40))
         return list(islice((edit for edit in chain(self._proposed(draft.workflow), built_in) if edit not in tried), 1))
-
-    def advice(self, best: Sequence[Workflow], limit: float) -> Sequence[Edit]:
-        return ()
 
     def reworded(self, draft: Draft, edit: Edit) -> Edit:
         """The edit with an outcome for each wording of the built-in roles that it adds."""

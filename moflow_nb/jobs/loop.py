@@ -24,7 +24,7 @@ from ..evaluation.fresh_examples import OutOfMoney
 from ..evaluation.objectives import Objective, utility
 from ..evaluation.racing import SPENT
 from ..evaluation.replies import ReplyTable
-from .edits import Chooser, Draft, Edit
+from .edits import Chooser, Draft, Edit, Values
 from ..results.coverage import covering, distinct
 from ..workflows.control import Lanes
 from ..workflows.workflow import Workflow
@@ -45,8 +45,8 @@ class Problem(MOMDP, Protocol):
     def options(self, draft: Draft, tried: Sequence[Edit], chooser: Chooser) -> list[Edit]:
         """Some edits of a draft."""
 
-    def advice(self, best: Sequence[Workflow], limit: float) -> Sequence[Edit]:
-        """A model's proposals, having seen the front."""
+    def advice(self, best: Sequence[Workflow], values: Values, limit: float) -> Sequence[Edit]:
+        """Edits to try after a round."""
 
 
 class Evaluator(Protocol):
@@ -167,10 +167,10 @@ class Search:
             except OutOfMoney:
                 self.stopped = SPENT
             self._revise()
+            advice = self.problem.advice(self.served(), self._measured(), limit) if turn and not self.stopped else ()
             yield
             if self.stopped:
                 return
-            advice = self.problem.advice(self.served(), limit) if turn else ()
             waiting = [edit for edit in advice if not self.values.keys() >= set(edit.results)]
 
     def _grow(self, waiting: Sequence[Edit]) -> None:
@@ -206,7 +206,10 @@ class Search:
         """The workflows that the search stands by."""
         if not self.preset.serves_root:
             return best_of(self.evaluator, self.evaluator.measured())
-        return behind_root(self.tree.root, {w: self.values[w] for w in self.evaluator.measured()}, self.preferences)
+        return behind_root(self.tree.root, self._measured(), self.preferences)
+
+    def _measured(self) -> Values:
+        return {each: self.values[each] for each in self.evaluator.measured() if each in self.values}
 
 # %% ../../nbs/6_jobs/52_loop.ipynb #9d3767b6
 def front_of(
@@ -219,10 +222,12 @@ def front_of(
         samples = search.evaluator.samples(known)
         places = distinct(known, samples, len(chosen), len(search.table.examples))
         chosen = [known[places[at]] for at in covering(samples[places].mean(1).round(6), search.preferences, most)]
+    chosen = list({search.table.as_saved(each): each for each in chosen}.values())
     first, entries = search.problem.objectives[0], search.evaluator.entries(chosen)
     return dict(sorted(entries.items(), key=lambda item: -utility(first, item[1]["objectives"][first])))
 
 
 def best_singles(search: Search, most: int) -> Entries:
-    """The front among single calls."""
-    return front_of(search, [each for each in search.evaluator.measured() if each.most_calls == 1], most)
+    """The front among single calls; or for a program, among those with one model in all steps."""
+    singles = set(search.problem.singles)
+    return front_of(search, [w for w in search.evaluator.measured() if w.most_calls == 1 or w in singles], most)

@@ -20,8 +20,9 @@ from ..evaluation.fresh_examples import FreshExamples, Offline
 from ..evaluation.racing import Racing
 from ..evaluation.rollouts import Rollouts
 from .chains import AppendedChains, EditedChains
-from .edits import PaperSpace, RacedSpace
+from .edits import PaperSpace
 from .loop import Preset, Problem
+from .spaces import RacedSpace
 from ..models.errors import MoflowError
 from ..workflows.control import Lanes
 

@@ -25,13 +25,14 @@ from ..evaluation.objectives import FIDELITY, OBJECTIVES
 from ..evaluation.racing import SERVABLE_ROWS
 from ..evaluation.replies import ReplyTable
 from ..evaluation.similarity import Similarity, resolve_similarity
-from .chains import Measure, ceiling, floor, notes_on, outputs_of, stages, step_findings
+from .chains import TAUGHT_FROM, Measure, ceiling, floor, notes_on, outputs_of, stages, step_findings
 from .edits import Roles, efforts, read_roles
 from .loop import Entries, Search, best_singles
 from .presets import RECONSTRUCTION_PRESETS
-from .proposer import PROPOSER_SHARE, Proposer, by_price
+from .proposer import ASKS, PROPOSER_SHARE, Proposer, by_price
 from .rounds import HELD_OUT_SHARE, Method, conclude, front_before, run_rounds
 from .runs import Found, RunOptions, Session, Setup, carry_out, whole_number
+from .tutor import Teaching, Tutor, models_of
 from ..models.calls import Model, Models
 from ..models.errors import MoflowError
 from ..models.ledger import Ledger
@@ -120,17 +121,22 @@ class ReconstructionJob:
         ledger, method, objectives = session.ledger, self.method, [FIDELITY, OBJECTIVES["cost"]]
         start, usd, races = ledger.used, (1 - HELD_OUT_SHARE * bool(self.parts[1])) * session.money, method.races
         table, held_out = tables = [pair_table(part, ledger, self.measure) for part in self.parts]
-        proposer = Proposer(ledger, by_price(ledger.models), asks=1, money=ledger.budget)
-        proposed = proposer.roles(table.examples) if self.propose and races else []
-        primitives = primitives_of([*self.roles, *proposed], ledger.models, table.examples[0].input)
+        primitives = primitives_of(self.roles, ledger.models, table.examples[0].input)
         problem = method.preset.problem(primitives, self.max_length)
+        proposer = Proposer(ledger, by_price(ledger.models) * self.propose, ASKS)
+        tutor = Tutor(table, proposer, Teaching(problem.placed, np.array([1, 0.02]), usd, mistakes=3))
 
         def fits(chain: Workflow) -> bool:
-            return len(chain.steps) <= self.max_length and {*chain.steps} <= {*primitives}
+            return (
+                len(chain.steps) <= self.max_length
+                and all(step.learnt or step in primitives for step in chain.steps)
+                and {*models_of(chain)} <= {*ledger.models}
+            )
 
         seeds = [*problem.seeds([], start), *front_before(session, tables, objectives, fits) * races]
         search = Search(method.preset, problem, table, objectives, method.rng, method.rules)
         for share, required in stages(search, primitives, self.max_length) if races else [(1, {})]:
+            problem.tutor = tutor if TAUGHT_FROM <= share < 1 else None
             run_rounds(session, search, start + share * usd, seeds, required)
 
         single = dict(list(best_singles(search, 2).items())[:1])
@@ -145,7 +151,7 @@ class ReconstructionJob:
             "best_single": figures[1].get("fidelity") if baselines else None,
             "ceiling": ceiling(self.pairs, self.measure),
             "steps": step_findings(search.evaluator, best, primitives) if races else [],
-            "proposed": [role.name for role in proposed],
+            "proposed": list(dict.fromkeys(step.name for step in primitives if step.learnt)),
         }
         session.summary["details"] |= method.details | details
         session.summary["notes"][:0] = [*notes_on(details), *method.details["reading"]]
@@ -234,7 +240,7 @@ def collect_pairs(
     if path and path.exists() and path.stat().st_size:
         for row in read_rows(path, ["input", "output"]):
             saved[row.cells.get("input")].append(row.cells.get("output"))
-    for text in read_inputs(inputs) * repeats:
+    for text in [each.input for each in read_inputs(inputs).examples] * repeats:
         is_new, output = (False, saved[text].pop(0)) if saved[text] else (True, ask(text))
         pairs.append({"input": text, "output": getattr(output, "output", output)})
         if not isinstance(pairs[-1]["output"], str | dict):

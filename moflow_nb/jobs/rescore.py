@@ -17,15 +17,16 @@ from ..evaluation.entries import Entry, is_one_call, new_entry
 from ..evaluation.graders import read_graded
 from ..evaluation.held_out import check_held_out
 from ..evaluation.objectives import OBJECTIVES, evened, read_objectives
-from ..evaluation.replies import ReplyTable
+from ..evaluation.replies import table_for
 from .edits import Space
 from .runs import Found, RunOptions, Session, Setup, carry_out
-from .search import LACKING, MOST_ROWS, measurable, shown_in
+from .search import LACKING, MOST_ROWS, measurable
 from ..models.calls import Models
 from ..models.errors import MoflowError
 from ..results.lookup import Summary
 from ..results.outputs import stored_outputs
-from ..workflows.examples import Example, plain
+from ..workflows.examples import Example
+from ..workflows.programs import read_program
 from ..workflows.workflow import Workflow, from_plain
 
 # %% ../../nbs/6_jobs/66_rescore.ipynb #5e9e2b84
@@ -69,6 +70,7 @@ def rescore(
     input: str | None = None,
     target: str | None = None,
     objectives: Sequence[Any] = (),
+    program: Any = None,
     **options: Unpack[RunOptions],
 ) -> Found:
     """Measure a front and its baselines again. `swap` maps a model's name to the model that takes its place."""
@@ -81,15 +83,20 @@ def rescore(
     grader = grader or (details.get("grader") if rubric == details.get("rubric") else None)
     columns = {"input": input or details.get("input"), "target": target or details.get("target")}
     reading = columns | {"seed": details.get("seed", 0)}
-    grading = read_graded(examples, grader, rubric, workers, told=first.instruction, **reading)
+    if first.program != (program is not None):
+        raise MoflowError("a program's front is scored again with `program`, and no other is")
+    function = program and read_program(program)
+    grading = read_graded(
+        examples, grader, rubric, workers, told=first.instruction, for_program=first.program, **reading
+    )
     setup.add_helpers(grading.grader, at_hand=at_hand)
-    task, shown = grading.task.examples, shown_in(old)
+    task = grading.task.examples
     labels = [Example("", label) for label in first.answers.labels]  # the new rows may lack some
     grading = grading._replace(task=replace(grading.task, examples=[*task, *labels]))
     order = np.random.default_rng(0).permutation(len(task))
-    rows = [evened(task[at]) for at in order if plain(task[at].input) not in shown][:MOST_ROWS]
+    rows = [evened(task[at]) for at in order[:MOST_ROWS]]
     if len(rows) < 2:
-        raise MoflowError("re-scoring takes two examples or more, apart from those that the workflows show")
+        raise MoflowError("re-scoring takes two examples or more")
     example = max(rows, key=lambda row: len(row.paraphrases))
     known = OBJECTIVES | {each.name: each for each in read_objectives(objectives)}
     roles = [workflow.steps[0] for workflow in old]
@@ -104,14 +111,14 @@ def rescore(
                 measured.append(known[name])
             else:
                 session.note(f"{name.capitalize()} is left out: {LACKING.get(name, 'its function was not given')}.")
-        table = ReplyTable(rows, session.ledger, scorer)
+        table = table_for(function, rows, session.ledger, scorer)
         checked = {each: new_entry(each, entry["objectives"], 0) for each, entry in old.items()}
         check_held_out(table, checked, measured, setup.budget)
         entries = []
         for workflow, entry in checked.items():
             if measured and len(entry["held_out"]) == len(measured):
                 count = max(entry["held_out_examples"].values())
-                entries.append(new_entry(replace(workflow, answers=table.kind), entry["held_out"], count))
+                entries.append(new_entry(table.as_saved(workflow), entry["held_out"], count))
             else:
                 session.note(f"{workflow} is left out: the budget did not cover it.")
         if not entries:
@@ -123,5 +130,5 @@ def rescore(
         session.note(f"{sum(row['moved'] for row in moved)} of {len(moved)} figures moved by more than their noise.")
         session.report(Trace(), entries, list(filter(is_one_call, entries)))
 
-    asked = {"rows": rows, "front": list(old.values()), "more": [grader, rubric, objectives, list(old)]}
+    asked = {"rows": rows, "front": list(old.values()), "more": [grader, rubric, objectives, list(old), function]}
     return carry_out("rescore", job, setup, asked)

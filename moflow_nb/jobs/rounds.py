@@ -9,7 +9,6 @@ __all__ = ['HOPELESS', 'HELD_OUT_SHARE', 'FEW_ROWS', 'Method', 'checksum', 'fron
 # %% ../../nbs/6_jobs/58_rounds.ipynb #2715b868
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -80,9 +79,9 @@ def all_zero(search: Search, singles: Sequence[Workflow] = ()) -> list[str]:
 
 
 def with_kind(entries: Entries, table: ReplyTable) -> Entries:
-    """The entries, whose workflows now say how the table read their replies."""
+    """The entries, with their workflows as they are to be saved."""
     for workflow, entry in entries.items():
-        entry["workflow"] = to_plain(replace(workflow, answers=table.kind))
+        entry["workflow"], entry["label"] = to_plain(saved := table.as_saved(workflow)), str(saved)
     return entries
 
 # %% ../../nbs/6_jobs/58_rounds.ipynb #37c53582
@@ -105,7 +104,7 @@ def conclude(
     limit = min(ledger.budget, ledger.used + HELD_OUT_SHARE * session.money)
     check_held_out(held_out, checked, objectives, limit, ledger.budget)
 
-    measured = with_kind(evaluator.entries(evaluator.measured()) | checked, held_out)
+    measured = with_kind(evaluator.entries(evaluator.measured()) | checked, search.table)
     kept = [each for each in measured if each in checked or (each.most_calls == 1 and measured[each]["examples"] > 3)]
     ledger.store.put("tried", list(measured.values()))
     ledger.store.put("usage", [usage_of(each, measured[each], evaluator.table_of(each), held_out) for each in kept])
@@ -114,7 +113,9 @@ def conclude(
     details["coverage"] = coverage(front, dict(zip(measured, evaluator.samples(list(measured)), strict=True)))
     details["stopped"] = search.stopped
 
-    used = {step.model for each in measured for step in each.steps} | {c.request.model for c in search.table.calls}
+    used = {step.model for each in measured for step in each.steps} | {
+        call.request.model for call in search.table.calls
+    }
     if untried := dict.fromkeys(name for each in search.problem.singles if (name := each.steps[0].model) not in used):
         session.note(f"Not tried, as the budget went to other models: {', '.join(untried)}.")
     counts = [entry["held_out_examples"].get(objectives[0].name, 0) for entry in front.values()]

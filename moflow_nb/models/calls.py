@@ -39,6 +39,7 @@ class Request(NamedTuple):
     max_tokens: int = 0  # 0 for the model's own limit
     reasoning_effort: str = ""
     timeout: float = math.inf  # the seconds that the run has left for it
+    schema: str = ""  # JSON, for a model that `takes_schema`
 
     @property
     def opening(self) -> "Request":

@@ -41,7 +41,7 @@ Fetch = Callable[[Sequence[Request]], list[Call | None]]
 def call_key(request: Request, max_tokens: int) -> str:
     """Equal for requests that are the same purchase."""
     fields = [*request._replace(temperature=float(request.temperature))[:5], request.max_tokens or max_tokens]
-    fields += filter(None, [request.reasoning_effort])
+    fields += filter(None, [request.reasoning_effort, request.schema])
     return hashlib.sha256(json.dumps(fields, default=int).encode()).hexdigest()[:32]
 
 

@@ -9,6 +9,7 @@ __all__ = ['LOCAL_SERVERS', 'log', 'RATE_LIMIT_ATTEMPTS', 'REFUSED_ATTEMPTS', 'S
            'LiteLLMModel', 'count_parameters', 'LocalModel']
 
 # %% ../../nbs/2_models/22_providers.ipynb #bad8c1bb
+import json
 import logging
 import math
 import os
@@ -214,6 +215,7 @@ class LiteLLMModel(Model):
         entry, provider = _listing(self.name), self.name.partition("/")[0]
         self.price, self.local = self.price or list_price(self.name), provider in LOCAL_SERVERS
         self.server = (self.local or str(self.api_base).startswith("http:")) and (self.api_base or provider)
+        self.takes_schema = bool(self.local or self.api_base or entry.get("supports_response_schema"))  # or it may
         self.most_tokens = self.max_tokens or min(MOST_TOKENS, entry.get("max_output_tokens") or MOST_TOKENS)
         usual = REASONING_MAX_TOKENS if entry.get("supports_reasoning") else MAX_TOKENS
         self.max_tokens = self.max_tokens or min(usual, self.most_tokens)
@@ -239,11 +241,15 @@ class LiteLLMModel(Model):
         else:
             learnt.add("reached")
             seconds = time.perf_counter() - start - _loading_seconds(logged.get("original_response"))
-            return _read(self, response, request, max(seconds, 0.0))
+            return _unwrapped(_read(self, response, request, max(seconds, 0.0)), request)
         if isinstance(failure, Refusal) and "output limit was reached" in message:
             return Reply("", 0, 0, cut_off=True, failure=message)
         if isinstance(failure, Refusal) and _adapt(self.name, message, sent, learnt):
             return self(request)
+        if request.schema and (isinstance(failure, Refusal) or failure.kind == 501) and "reached" in learnt:
+            named = re.search("(?i)schema|format|grammar", message)  # else only its persistence points to the schema
+            attempts, verdict = VERDICT_ATTEMPTS if named else REFUSED_ATTEMPTS, Reply("", 0, 0, failure=message)
+            failure = CallError(message, False, attempts, failure.kind, verdict=verdict)
         raise failure  # out here, so that the original error and the key in it are not attached
 
     def _route(self, request: Request) -> dict[str, Any]:
@@ -284,7 +290,27 @@ def _loading_seconds(response: object) -> float:
 def _parameters(request: Request, refused: set[str]) -> dict[str, Any]:
     limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
     sent = {limit: request.max_tokens, "temperature": request.temperature, "reasoning_effort": request.reasoning_effort}
+    if request.schema:
+        if (schema := json.loads(request.schema)).get("type") == "string":  # hosted models take only an object
+            schema = {
+                "type": "object",
+                "properties": {"answer": schema},
+                "required": ["answer"],
+                "additionalProperties": False,
+            }
+        sent["response_format"] = {
+            "type": "json_schema",
+            "json_schema": {"name": "answer", "schema": schema, "strict": True},
+        }
     return {name: value for name, value in sent.items() if value != "" and name not in refused}
+
+
+def _unwrapped(reply: Reply, request: Request) -> Reply:
+    """A reply to the schema of a string, as that string."""
+    with suppress(ValueError, TypeError, KeyError):
+        if json.loads(request.schema)["type"] == "string":
+            return reply._replace(text=str(json.loads(reply.text)["answer"]))
+    return reply
 
 
 def _adapt(name: str, message: str, sent: dict[str, Any], refused: set[str]) -> bool:

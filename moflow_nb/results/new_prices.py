@@ -16,7 +16,7 @@ import numpy as np
 from ..algorithms.pareto import undominated
 from ..evaluation.entries import Entry, is_one_call
 from ..evaluation.objectives import interval, mean_of
-from ..evaluation.replies import ReplyTable
+from ..evaluation.replies import ReplyTable, complete
 from ..models.calls import Price
 from ..models.errors import MoflowError
 from .lookup import Front, Summary
@@ -35,10 +35,17 @@ class Usage(TypedDict):
 def usage(table: ReplyTable, workflow: Workflow) -> tuple[dict[str, Any], dict[str, Lanes]]:
     """By model: the mean usage, and that of each row."""
     means, rows = defaultdict[str, Any](float), defaultdict[str, Any](int)
-    weights = np.full(len(table.examples), 1 / max(len(table.examples), 1))
-    for (prompt, _), (replies, ran) in zip(last_stage(workflow).every_call, table.outcome(workflow).heard, strict=True):
+    size, end = len(table.examples), table.outcome(workflow)
+    if workflow.program:  # a row is whole or not begun
+        done = np.flatnonzero(complete(end)).tolist()
+        for row, run in zip(done, table.runs(workflow, done), strict=True):
+            for request, reply, _ in run.calls:
+                rows.setdefault(request.model, np.zeros((size, 3), int))[row] += *reply[1:3], 1
+        return {model: (used.sum(0) / len(done)).tolist() for model, used in rows.items()}, rows
+    weights = np.full(size, 1 / max(size, 1))
+    for (prompt, _), (replies, ran) in zip(last_stage(workflow).every_call, end.heard, strict=True):
         used, bought = np.zeros((len(weights), 3), int), ran & (replies.place >= 0)
-        for row in np.flatnonzero(bought):
+        for row in np.flatnonzero(bought).tolist():
             reply = table.calls[replies.place[row]].reply
             used[row] = reply.input_tokens, reply.output_tokens, bool(reply.input_tokens or not reply.failure)
         if weights @ bought:

@@ -20,23 +20,23 @@ from typing import Any
 import numpy as np
 
 from ..evaluation.replies import ReplyTable, complete
-from ..evaluation.similarity import nearest
 from ..models.calls import Price
 from ..models.errors import MoflowError
 from ..workflows.answers import KINDS
 from ..workflows.examples import Example
+from ..workflows.worked import TextIndex
 from ..workflows.workflow import Workflow, to_plain
 
 # %% ../../nbs/5_results/67_outputs.ipynb #13040eca
 def key_of(workflow: Workflow) -> str:
-    return json.dumps(to_plain(Workflow(workflow.steps, workflow.instruction)))
+    return json.dumps(to_plain(Workflow(workflow.steps, workflow.instruction, program=workflow.program)))
 
 
 def stored_outputs(tables: Mapping[Workflow, Mapping[str, ReplyTable]]) -> dict[str, Any]:
     """What each workflow did on the rows that it met, in each split's table, as plain data."""
     texts, flows = dict[str, int](), dict[str, list[Any]]()
     for workflow, splits in tables.items():
-        records = flows[key_of(workflow)] = []
+        records = flows[key_of(next(iter(splits.values())).as_saved(workflow))] = []
         for split, table in splits.items():
             end = table.outcome(workflow)
             rows = np.flatnonzero(complete(end)).tolist()
@@ -61,7 +61,7 @@ def outputs_in(stored: Any, workflow: Workflow, new_prices: Mapping[str, Price])
         cost = sum(new_prices[model].of(*tokens) if model in new_prices else usd for model, usd, *tokens in usage)
         record = {"input": text, "target": target, "output": output, "answer": answer, "score": score, "cost": cost}
         record |= {"split": split, "feedback": feedback}
-        for place, reply in enumerate(replies if workflow.most_calls > 1 else ()):
+        for place, reply in enumerate(replies if workflow.most_calls > 1 or workflow.program else ()):
             record |= {f"model_{place + 1}": usage[place][0], f"reply_{place + 1}": reply}
         records.append(record)
     return records
@@ -124,7 +124,8 @@ def without_a_model(searched: Sequence[Example], held: Sequence[Example], grader
     known, wanted = (np.array([row.target.casefold() for row in rows], object) for rows in (searched, held or searched))
     shares = {"the commonest target": np.mean(wanted == Counter(known).most_common(1)[0][0])}
     if (3 * len({*known}) <= len(known) or grader == "label") and grader != "choice" and len(known) > 1:
-        places = nearest([each.input for each in searched], [each.input for each in held])
+        rankings = map(TextIndex([each.input for each in searched]).ranked, (each.input for each in held or searched))
+        places = [first if held or first != row else second for row, (first, second, *_) in enumerate(rankings)]
         shares["the nearest row's label"] = np.mean(wanted == known[places])
     return {name: float(share) for name, share in shares.items()}
 

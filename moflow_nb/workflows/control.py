@@ -26,6 +26,11 @@ class Stage(NamedTuple):
     calls: tuple[tuple[Prompt, int], ...]
 
     @property
+    def so_far(self) -> list["Stage"]:
+        """This stage and those before it, in order."""
+        return [*(self.before.so_far if self.before else ()), self]
+
+    @property
     def every_call(self) -> tuple[tuple[Prompt, int], ...]:
         """The calls of this stage and of all before it."""
         return (self.before.every_call if self.before else ()) + self.calls
@@ -38,7 +43,8 @@ def last_stage(workflow: Workflow, trial: int = 0) -> Stage:
     for group in workflow.groups:
         for _ in range(group[0].repeat):
             sees = group[0].sees if unrolled else "task"
-            prompts = [prompt_of(step, workflow.instruction, sees) for step in group for _ in range(step.samples)]
+            steps = (step for step in group for _ in range(step.samples))
+            prompts = [prompt_of(step, workflow.instruction, sees, workflow.program) for step in steps]
             unrolled.append((group[0].when, prompts))
     uses = Counter(prompt for _, prompts in unrolled for prompt in prompts)
     samples = {prompt: iter(range(trial * count, (trial + 1) * count)) for prompt, count in uses.items()}

@@ -380,6 +380,7 @@ def read_task(
     target: str | None = None,
     needs_targets: bool = True,
     uses_rows: bool = False,
+    for_program: bool = False,
     told: str | None = None,
 ) -> Task:
     """The examples in a file, a DataFrame or a list, with their grader. `seed` shuffles multiple choice.
@@ -404,24 +405,23 @@ def read_task(
         raise rows[0].error(f"there is no 'target' column, only {', '.join(map(repr, rows[0].cells)):.300}. {advice}")
     whole = needs_targets or (target and name not in rows[0].cells)
     targets = _targets(rows, name) if whole else [row.get(name) for row in rows]
-    examples, left_out = _examples(rows, [*map(Parts, targets)], input, {name}, not uses_rows, told)
+    examples, left_out = _examples(rows, [*map(Parts, targets)], input, {name}, not (uses_rows or for_program), told)
     examples = _with_accepted(examples, rows, name) if whole else examples
     distinct = {(each.input, (each.accepted or [each.target])[0]): None for each in examples[:5000]}
     kind = kind_of([target for _, target in distinct])
     kind = "text" if kind == "label" and any(each.accepted for each in examples) else kind
-    notes = ("No column is taken as the target.",) * (not name) + _notes(examples, left_out)
+    notes = ("No column is taken as the target.",) * (not name) + _notes(examples, left_out * (not for_program))
     return Task(examples, kind or "", notes=notes, system=told)
 
 
-def read_inputs(source: object, input: str | None = None, told: str = "", notes: list[str] | None = None) -> list[str]:
+def read_inputs(source: object, input: str | None = None, told: str = "", for_program: bool = False) -> Task:
     """The inputs in a table, a list of strings or a text file with one a line: in order, with their duplicates."""
     rows = _table(source, input)
     if "input" in rows[0].cells or not (task := _published(rows, input, None, told)):
-        examples, left_out = _examples(rows, [Parts()] * len(rows), input, set(), True, told)
-        task = Task(examples, notes=_notes([], [name for name in left_out if name not in _NAMES["target"]]))
-    if notes is not None:
-        notes += task.notes
-    return [example.input for example in task.examples]
+        examples, left_out = _examples(rows, [Parts()] * len(rows), input, set(), not for_program, told)
+        unseen = [name for name in left_out if name not in _NAMES["target"] and not for_program]
+        return Task(examples, notes=_notes([], unseen))
+    return task
 
 # %% ../../nbs/3_workflows/29_examples.ipynb #21bbe975
 def _output(row: Row, name: str) -> str:

@@ -2,11 +2,10 @@
 
 `hotpotqa` has a planner and a solver, and `gpqa` one call. The recordings hold scores and costs but no text, so only
 the choice of models can be searched. Scripted models bill what was recorded, at their own prices, and a first step is
-paid for once. The search is given one assignment to include, drawn from the seed, and may only swap models.
+paid for once. The search is given the pipeline as a `program`.
 
 Regret is the utility lost against the whole table, in points, as a mean over eleven evenly spaced weights on accuracy
-and cost. Spend is a share of running the whole table. A search also sees the planner alone, which scores nothing and
-is not in the table, so its picks are made among the whole pipelines that it reports.
+and cost. Spend is a share of running the whole table.
 """
 
 import json
@@ -22,9 +21,7 @@ from benchmarks.matrix_ucb import Matrix
 from benchmarks.problems import preferences_for
 from benchmarks.scratch_runs import search_within
 from moflow_nb.evaluation.objectives import utility
-from moflow_nb.jobs.edits import swap
 from moflow_nb.models.calls import Reply
-from moflow_nb.results.lookup import Front
 from moflow_nb.workflows.workflow import from_plain
 
 PIPELINES, NAMES, PREFERENCES = ("hotpotqa", "gpqa"), ["accuracy", "cost"], preferences_for(2)
@@ -37,7 +34,7 @@ class Table:
         runs = pd.read_json(RECORDINGS / "pipelines" / name / "runs.jsonl.gz", lines=True, precise_float=True)
         listed = json.loads((RECORDINGS / "pipelines" / name / "prices.json").read_text("utf-8"))
         self.prices = {model: mf.Price(*(usd[key] for key in mf.Price._fields[:2])) for model, usd in listed.items()}
-        self.roles = {step: f"You are the {step}." for step in runs["steps"][0]}
+        self.steps = list(runs["steps"][0])
         wide = runs.assign(steps=[tuple(each.values()) for each in runs["steps"]]).pivot(
             index="steps", columns="question"
         )
@@ -46,8 +43,11 @@ class Table:
         self.first_arm = {models[0]: place for models, place in self.arms.items()}
         self.utilities = np.c_[self.score.mean(1), utility("cost", self.usd.mean(1))] @ PREFERENCES.T
 
-    def workflow(self, models):
-        return mf.Workflow(tuple(mf.Step(model, *role) for model, role in zip(models, self.roles.items(), strict=True)))
+    def program(self, row, ask):
+        said = ""
+        for step in self.steps:
+            said = ask(step, f"{row['input']}\n{said}")
+        return said
 
 
 table_for = cache(Table)
@@ -62,8 +62,7 @@ class Replayed:
         self.table, self.name, self.price = table, name, table.prices[name]
 
     def accepts(self, request):
-        roles, reads = list(self.table.roles.values()), "Previous reply:" in request.messages[-1][1]
-        return request.sample == 0 and roles[reads : reads + 1] == [text for _, text in request.messages[:-1]]
+        return request.sample == 0 and len(request.messages) == 1 and request.messages[0][1].startswith("Question")
 
     def __call__(self, request):
         table, asked = self.table, request.messages[-1][1]
@@ -83,20 +82,18 @@ class Pipeline:
     def __init__(self, name, seed):
         self.table, self.seed, rng = table_for(name), seed, np.random.default_rng([seed, 1])
         self.questions, self.full_price = rng.permutation(self.table.score.shape[1]), float(self.table.usd.sum())
-        self.included = self.table.workflow(list(self.table.arms)[rng.integers(len(self.table.arms))])
         self.examples = [mf.Example(f"Question {number}", str(number)) for number in self.questions]
         self.models = [Replayed(self.table, model) for model in self.table.first_arm]
 
     def search(self, budget, **options):
         """A search with `budget` per cent of the full price; None if that is too little to start."""
-        scores, roles = self.table.score, self.table.roles
+        scores = self.table.score
 
         def recorded_score(answer, target):
             return float(scores[int(answer), int(target)]) if answer.isdecimal() else 0.0
 
-        asked = {"objectives": NAMES, "grader": recorded_score, "roles": dict(list(roles.items())[:1])}
-        asked |= {"include": self.included if len(roles) > 1 else None, "operators": [swap], "seed": self.seed}
-        asked |= {"holdout": 0, "proposer": False, "worked": 0}
+        asked = {"objectives": NAMES, "grader": recorded_score, "program": self.table.program}
+        asked |= {"seed": self.seed, "holdout": 0}
         return search_within(self.examples, self.models, budget / 100 * self.full_price, **asked | options)
 
     def matrix(self):
@@ -116,9 +113,7 @@ class Pipeline:
 
     def regret(self, result):
         def arm(entry):
-            return self.table.arms.get(tuple(step.model for step in from_plain(entry["workflow"]).steps))
+            return self.table.arms[tuple(step.model for step in from_plain(entry["workflow"]).steps)]
 
-        whole = [entry for entry in ([*result.front, *result.baselines] if result else []) if arm(entry) is not None]
-        if not whole:
-            return self.regret_of(None)
-        return self.regret_of([arm(whole[Front(whole).best(dict(zip(NAMES, w, strict=True)))]) for w in PREFERENCES])
+        picks = result and [arm(result.pick(**dict(zip(NAMES, w, strict=True))).entry) for w in PREFERENCES]
+        return self.regret_of(picks)

@@ -9,6 +9,10 @@ from moflow_nb.models.errors import MoflowError
 from moflow_nb.workflows.examples import read_inputs, read_pairs, read_task
 
 
+def inputs_in(*source, **options):
+    return [example.input for example in read_inputs(*source, **options).examples]
+
+
 def table(header, *lines):
     return [dict(zip(header.split(","), line, strict=True)) for line in lines]
 
@@ -31,7 +35,7 @@ def test_both_text_columns_reach_the_model(header):
     for example, (first, second, target) in zip(examples, map(dict.values, rows), strict=True):
         assert first in example.input and second in example.input and target not in example.input
         assert example.target == target
-    assert read_inputs(rows) == [example.input for example in examples]
+    assert inputs_in(rows) == [example.input for example in examples]
 
 
 def test_a_finished_prompt_with_the_answer_in_it_is_not_shown():
@@ -51,7 +55,7 @@ def test_a_column_of_unknown_use_stops_the_reading_and_one_about_the_row_is_note
 def test_pairs_and_inputs_name_the_short_columns_that_they_leave_out():
     rows, notes = table("input,language,output", ("Greet.", "French", "Salut"), ("Greet.", "Dutch", "Hoi")), []
     assert read_pairs(rows, notes=notes)[0].input == "Greet." and "language" in notes[0]
-    assert read_inputs(rows, notes=notes) == ["Greet."] * 2 and notes == notes[:1] * 2
+    assert inputs_in(rows) == ["Greet."] * 2 and list(read_inputs(rows).notes) == notes
 
 
 def test_the_user_names_the_columns(tmp_path):
@@ -63,7 +67,7 @@ def test_the_user_names_the_columns(tmp_path):
         ('Late: Where is it? {"a": 1} {x}', "post"),
         (': Hi {"a": 1} {x}', "desk"),
     ]
-    assert read_pairs(path, "Mail Body", "queue")[1].target == "desk" and read_inputs(path, "mail body")[1] == "Hi"
+    assert read_pairs(path, "Mail Body", "queue")[1].target == "desk" and inputs_in(path, "mail body")[1] == "Hi"
     for columns, cause in [
         ({"input": "{Mail Body} {Queue}", "target": "Queue"}, "'queue' is the target"),
         ({"input": "{bdy}", "target": "Queue"}, "'bdy' is not a column. There are mail_subject, mail_body, queue"),
@@ -111,7 +115,7 @@ def test_a_chat_keeps_its_system_message_and_earlier_turns(chat):
     assert "Black" not in str(task.examples[0].row)
     (pair,) = read_pairs([chat])
     assert (pair.input, pair.target) == (f"You name colours.\n\n{transcript}", "Black.")
-    assert read_inputs([chat], told=task.system) == [transcript]
+    assert inputs_in([chat], told=task.system) == [transcript]
 
 
 def test_system_messages_that_differ_stay_with_their_rows():

@@ -83,7 +83,7 @@ def test_humaneval_hides_its_tests_and_calls_them():
 def test_real_files_in_their_original_fields(file, name, rows, shared_data):
     task = read_task(path := shared_data / "questions" / file)
     assert (task.name, len(task.examples)) == (name, rows)
-    assert read_inputs(path) == [example.input for example in task.examples]
+    assert [each.input for each in read_inputs(path).examples] == [example.input for example in task.examples]
     if name == "MBPP":
         assert all(example.tests.splitlines()[-1] not in example.input for example in task.examples[:20])
     else:

@@ -134,7 +134,7 @@ def test_pairs_prefer_the_output_and_may_hold_files():
     ],
 )
 def test_inputs_keep_their_order_and_duplicates(name, content, saved):
-    assert read_inputs(saved(name, content)) == ["a, b", "c", "c"]
+    assert [each.input for each in read_inputs(saved(name, content)).examples] == ["a, b", "c", "c"]
 
 
 @given(st.lists(st.sampled_from(["a", "A ", "b", "c", "d"]), max_size=30), st.floats(0.01, 0.99), st.integers(0, 9))
