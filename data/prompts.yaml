@@ -56,3 +56,6 @@ rewrite:
     Do not answer the cases. Work out why they failed, and write a better instruction. Keep all that the present
     instruction says, unless it is wrong. Add the general rules, facts and answer format that would have made these cases right,
     so that new cases like them come out right too. Keep it short. Give the whole new instruction in one ``` fenced block.
+
+# The role that goes with worked examples where the targets are labels, which fill the braces.
+labels: "Classify the user's message. Reply with exactly one of these labels, and nothing else: {}"

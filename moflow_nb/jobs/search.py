@@ -19,8 +19,7 @@ from typing import Any, Literal, NamedTuple, Unpack
 import numpy as np
 
 from ..algorithms.pareto import as_preference
-from ..evaluation.entries import is_one_call
-from ..evaluation.expenses import typical_cost
+from ..evaluation.expenses import bulk, typical_cost
 from ..evaluation.fresh_examples import EXAMPLES, TRIALS
 from ..evaluation.graders import Graded, Grading, read_graded
 from ..evaluation.objectives import OBJECTIVES, Objective, evened, read_objectives, shown, with_paraphrases
@@ -46,7 +45,7 @@ from ..workflows.control import Lanes, last_stage
 from ..workflows.examples import Example, split
 from ..workflows.programs import Program, read_program
 from ..workflows.worked import LONGEST_LABEL, labels_of, solved_rows, worked_sets
-from ..workflows.workflow import Prompt, Step, Workflow, from_plain, read_workflow
+from ..workflows.workflow import PROMPTS, Prompt, Step, Workflow, from_plain, read_workflow
 
 # %% ../../nbs/6_jobs/60_search.ipynb #f10fa8cb
 MOST_ROWS, FEWEST_TO_SHOW = 2000, 20  # to search on, and to hold out; for worked examples
@@ -82,7 +81,9 @@ class ReplyLimits:
     def __call__(self, step: Step) -> Step:
         if not self.models or step.max_tokens in self.chosen:
             return step
-        works = bool(step.pattern) or not (step.learnt or step.role in ("", *WORDINGS["direct"]))
+        works = bool(step.pattern) or not (
+            step.learnt or step.name == "labels" or step.role in ("", *WORDINGS["direct"])
+        )
         return replace(step, max_tokens=self.label + ROOM_TO_WORK * works if step.model in self.models else 0)
 
 
@@ -161,9 +162,10 @@ class Brief:
         if self.program or count == 0 or (count is None and len(self.searched) < FEWEST_TO_SHOW):
             return
         solved = [] if self.grading.grader == "tests" else solved_rows(self.searched[::-1])
-        cold = {"temperature": 0.0} if labels_of(self.searched) else {}
-        self.worked = [each | cold for each in worked_sets(solved, count)]
-        self.roles = [*self.roles, *(Step("", **each) for each in self.worked[: 1 + bool(cold)])]
+        labels, self.worked = labels_of(self.searched), worked_sets(solved, count)
+        told = PROMPTS["labels"].format(", ".join(labels))
+        base = Step("", "labels", told, temperature=0.0) if labels else Step("")
+        self.roles = [*self.roles, *(replace(base, **each) for each in self.worked[: 1 + bool(labels)])]
         if count and not self.worked:
             raise MoflowError(f"{count} rows cannot be shown: worked examples need short inputs and targets, not tests")
 
@@ -369,8 +371,8 @@ class SearchJob:
             session.note("No model proposed a usable edit, so the search used the built-in ones.")
         if rows := brief.stale:
             session.note(f"{rows} rows were searched on and not held out, because an earlier run had searched on them.")
-        if all(map(is_one_call, front.values())) and not brief.program:
-            session.note("One call is best for every preference: no workflow of several calls earned its cost.")
+        if all(bulk(each) == 1 for each in front) and not brief.program:
+            session.note("One plain call is best for every preference: no workflow of several calls earned its cost.")
         session.report(search.tree.trace, list(front.values()), list(baselines.values()))
 
     def _advise(self, space: Any, table: ReplyTable, money: float) -> Proposer:

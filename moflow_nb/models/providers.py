@@ -230,7 +230,7 @@ class LiteLLMModel(Model):
         completion = _direct(route.pop("api_base"), route.pop("api_key")) if direct else _completion()
         logged: dict[str, Any] = {}
         route |= {} if direct else {"logger_fn": logged.update}
-        sent, start = _parameters(request, learnt), time.perf_counter()
+        sent, start = _parameters(request, learnt, self.local), time.perf_counter()
         try:
             response = completion(messages=request.as_chat(), **route, **sent)
             if inside := getattr(response, "error", None):  # a 200: this raises the error, with its own status
@@ -287,11 +287,13 @@ def _loading_seconds(response: object) -> float:
     return int(found[1]) / 1e9 if found else 0.0
 
 # %% ../../nbs/2_models/22_providers.ipynb #ca216e2d
-def _parameters(request: Request, refused: set[str]) -> dict[str, Any]:
+def _parameters(request: Request, refused: set[str], local: bool) -> dict[str, Any]:
     limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
     sent = {limit: request.max_tokens, "temperature": request.temperature, "reasoning_effort": request.reasoning_effort}
     if request.schema:
-        if (schema := json.loads(request.schema)).get("type") == "string":  # hosted models take only an object
+        if (schema := json.loads(request.schema)).get(
+            "type"
+        ) == "string" and not local:  # hosted models take only an object
             schema = {
                 "type": "object",
                 "properties": {"answer": schema},
@@ -309,7 +311,8 @@ def _unwrapped(reply: Reply, request: Request) -> Reply:
     """A reply to the schema of a string, as that string."""
     with suppress(ValueError, TypeError, KeyError):
         if json.loads(request.schema)["type"] == "string":
-            return reply._replace(text=str(json.loads(reply.text)["answer"]))
+            said = json.loads(reply.text)
+            return reply._replace(text=str(said["answer"] if isinstance(said, dict) else said))
     return reply
 
 
