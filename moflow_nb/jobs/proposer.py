@@ -110,7 +110,8 @@ class Proposer:
     """Asks the first of `models` that is affordable and of use, up to `asks` times."""
 
     def __init__(self, ledger: Ledger, models: Sequence[str], asks: int) -> None:
-        self.ledger, self.models, self.asks = ledger, models, asks
+        self.ledger, self.asks = ledger, asks
+        self.models = [name for name in models if ledger.models[name].accepts(Request(name, (("user", ADVISE),)))]
         self.asked = self.usable = self._misses = 0
         self.spent, self._credit = 0.0, Counter[str]()
 
@@ -136,9 +137,11 @@ class Proposer:
             )
             usual = typical_cost(model, BYTES_PER_TOKEN * request.tokens(), USUAL_ADVICE)
             usual = max(usual, ledger.clock.worst_case(request, USUAL_ADVICE))
-            affordable = usual <= aim - ledger.used and ledger.worst_case(request) <= limit - ledger.used
-            self._credit[name] -= 2 * (not model.accepts(request))
-            if self._credit[name] > -2 and affordable:
+            if (
+                self._credit[name] > -2
+                and usual <= aim - ledger.used
+                and ledger.worst_case(request) <= limit - ledger.used
+            ):
                 found = read(self._reply(request, limit))
                 self._credit[name] += 1 if found else -1
                 self._misses, self.usable = 0 if found else self._misses + 1, self.usable + len(found)

@@ -209,7 +209,10 @@ class Tutor(Lessons):
         place = min(reversed(range(len(pupil.steps))), key=lambda at: self._tried[at])
         has_own = pupil.steps[place].examples or (self.labels and pupil.most_calls == 1 and not pupil.program)
         shows = self.teaching.worked != 0 and not has_own and not self._tried["examples", place]
-        if not (shows or self.proposer.able):
+        if not (
+            (shows or self.proposer.able)
+            and self.teaching.placed(pupil, place, replace(pupil.steps[place], role="?", learnt=True))
+        ):
             self._tried[place], self._misses, self._latest = self._tried[place] + 1, self._misses + 1, None
             return []
         halfway = (self.table.ledger.used + aim) / 2

@@ -2,7 +2,8 @@
 
 `hotpotqa` has a planner and a solver, and `gpqa` one call. The recordings hold scores and costs but no text, so only
 the choice of models can be searched. Scripted models bill what was recorded, at their own prices, and a first step is
-paid for once. The search is given the pipeline as a `program`.
+paid for once. The search is given the pipeline as a `program`, with default settings. The models take any prompt and
+ignore what it adds, so the search must pay to learn that rewrites and worked examples gain nothing here.
 
 Regret is the utility lost against the whole table, in points, as a mean over eleven evenly spaced weights on accuracy
 and cost. Spend is a share of running the whole table.
@@ -62,11 +63,13 @@ class Replayed:
         self.table, self.name, self.price = table, name, table.prices[name]
 
     def accepts(self, request):
-        return request.sample == 0 and len(request.messages) == 1 and request.messages[0][1].startswith("Question")
+        return True
 
     def __call__(self, request):
         table, asked = self.table, request.messages[-1][1]
-        question = int(re.match(r"Question (\d+)", asked)[1])
+        if not asked.startswith("Question"):
+            return Reply("I cannot say.", request.tokens(), 200)
+        question = int(asked.split()[1])
         models = (*re.findall(r"Plan by (.+)", asked), self.name)
         if (arm := table.arms.get(models)) is None:
             text, usd = f"Plan by {self.name}", table.first_usd[table.first_arm[self.name], question]
