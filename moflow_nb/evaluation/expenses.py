@@ -58,6 +58,7 @@ def aids(step: Step) -> dict[Hashable, bool]:
         step.nearest and "nearest",
         step.schema and "schema",
         step.learnt and "learnt",
+        not step.temperature and "greedy",
     ]
     return dict.fromkeys(filter(None, kinds), True) | ({(step.examples, step.nearest): False} if step.examples else {})
 

@@ -200,6 +200,8 @@ def merged(workflow: Workflow) -> Workflow:
 
 def idle_part(workflow: Workflow) -> str:
     """What makes a workflow no better than a simpler one; "" if nothing does."""
+    if any(step.samples > 1 and not step.temperature for step in workflow.steps):
+        return "at temperature 0, a model agrees with itself"
     heads = [group[0] for group in workflow.groups]
     widths = [sum(step.samples for step in group) for group in workflow.groups]
     for place, (head, width) in enumerate(zip(heads, widths, strict=True)):

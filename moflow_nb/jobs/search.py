@@ -44,7 +44,7 @@ from ..results.outputs import without_a_model
 from ..workflows.control import Lanes, last_stage
 from ..workflows.examples import Example, split
 from ..workflows.programs import Program, read_program
-from ..workflows.worked import LONGEST_LABEL, labels_of, solved_rows, worked_sets
+from ..workflows.worked import LONGEST_LABEL, labels_of, schema_of, solved_rows, worked_sets
 from ..workflows.workflow import PROMPTS, Prompt, Step, Workflow, from_plain, read_workflow
 
 # %% ../../nbs/6_jobs/60_search.ipynb #f10fa8cb
@@ -77,13 +77,17 @@ class ReplyLimits:
     label: int = 0
     models: Collection[str] = ()
     chosen: Collection[int] = ()
+    labels: Collection[str] = ()
 
     def __call__(self, step: Step) -> Step:
         if not self.models or step.max_tokens in self.chosen:
             return step
-        works = bool(step.pattern) or not (
-            step.learnt or step.name == "labels" or step.role in ("", *WORDINGS["direct"])
+        brief = (
+            step.learnt
+            or step.role in ("", *WORDINGS["direct"])
+            or (step.examples and step.examples[0].output in self.labels)
         )
+        works = not step.schema and bool(step.pattern or not brief)
         return replace(step, max_tokens=self.label + ROOM_TO_WORK * works if step.model in self.models else 0)
 
 
@@ -120,7 +124,7 @@ def fit_replies(brief: "Brief", ledger: Ledger, limit: float) -> ReplyLimits:
                 break  # so will the larger models, which there may be no time to ask
             if not reasons and (all(calls) or ledger.clock.usd_per_second):
                 fitted.append(name)
-    return ReplyLimits(tokens, fitted, {role.max_tokens for role in brief.roles} - {0})
+    return ReplyLimits(tokens, fitted, {role.max_tokens for role in brief.roles} - {0}, labels)
 
 # %% ../../nbs/6_jobs/60_search.ipynb #d7ca3c5b
 @dataclass
@@ -164,8 +168,10 @@ class Brief:
         solved = [] if self.grading.grader == "tests" else solved_rows(self.searched[::-1])
         labels, self.worked = labels_of(self.searched), worked_sets(solved, count)
         told = PROMPTS["labels"].format(", ".join(labels))
-        base = Step("", "labels", told, temperature=0.0) if labels else Step("")
-        self.roles = [*self.roles, *(replace(base, **each) for each in self.worked[: 1 + bool(labels)])]
+        base = Step("", "told the labels", told, temperature=0.0) if labels else Step("")
+        shown = [replace(base, **each) for each in self.worked[: 1 + bool(labels)]]
+        enforced = [replace(each, schema=schema_of(self.searched)) for each in shown] if labels else []
+        self.roles = [*self.roles, *shown, *enforced]
         if count and not self.worked:
             raise MoflowError(f"{count} rows cannot be shown: worked examples need short inputs and targets, not tests")
 

@@ -85,7 +85,10 @@ class RacedSpace(Space):
         if any(step.examples or step.schema or step.learnt for step in workflow.steps) and workflow.is_chain:
             yield from self.reassigned(workflow)
         if workflow.most_calls == 1 and not workflow.program:
-            for change in [{"schema": self.tutor.schema}, *(self.worked if workflow.steps[0].examples else ())]:
+            for change in [
+                *[{"schema": self.tutor.schema, "temperature": 0.0}] * bool(self.tutor.schema),
+                *(self.worked if workflow.steps[0].examples else ()),
+            ]:
                 yield from self.placed(workflow, 0, replace(workflow.steps[0], **change))
 
     def advice(self, best: Sequence[Workflow], values: Values, limit: float) -> Sequence[Edit]:

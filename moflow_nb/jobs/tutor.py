@@ -132,7 +132,7 @@ class Lessons(Classroom):
     def __init__(self, table: ReplyTable, proposer: Proposer, teaching: Teaching) -> None:
         super().__init__(table)
         self.proposer, self.teaching, self._shown, self._draws = proposer, teaching, Counter[int](), 2
-        self.labels, self.schema = labels_of(table.examples), schema_of(table.examples, table.kind.labels)
+        self.labels, self.schema = labels_of(table.examples), schema_of(table.examples)
 
     def mistakes(self, workflow: Workflow, place: int) -> list[Case]:
         """The worst, among those that have been shown least."""

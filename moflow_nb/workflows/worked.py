@@ -93,7 +93,7 @@ LONGEST_LABEL, LONGEST_WORKED, LONGEST_SET, MOST_KEPT = 60, 1500, 12_000, 200  #
 
 def labels_of(examples: Sequence[Example]) -> list[str]:
     """The targets, if they are a few short ones that recur."""
-    labels = sorted({str(example.target) for example in examples})
+    labels = sorted({str((*example.accepted, example.target)[0]) for example in examples})
     return labels if 1 < len(labels) <= len(examples) / 3 and max(map(len, labels)) <= LONGEST_LABEL else []
 
 
@@ -132,11 +132,11 @@ def form_of(values: Sequence[Any]) -> dict[str, Any]:
     return {"type": sorted({JSON_TYPES.get(type(each), "null") for each in values or [""]})}
 
 
-def schema_of(examples: Sequence[Example], labels: Sequence[str] = ()) -> str:
-    """The schema of targets that are JSON objects or labels; else "". `labels` adds any that these rows lack."""
+def schema_of(examples: Sequence[Example]) -> str:
+    """The schema of targets that are JSON objects or labels; else ""."""
     with suppress(ValueError):
         values = [json.loads(each.target) for each in examples]
         if all(isinstance(each, dict) for each in values):
             return json.dumps(form_of(values))
-    labels = labels_of(examples) and sorted({*labels_of(examples), *labels})
+    labels = labels_of(examples)
     return json.dumps({"type": "string", "enum": labels}, ensure_ascii=False) if labels else ""
