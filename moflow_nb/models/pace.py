@@ -227,7 +227,8 @@ class Clock:
         lengths, seconds = np.transpose((self.timed[request.model] or self.timed[None] or [(0, 0.0)])[-200:])
         slope = np.mean((lengths - lengths.mean()) * seconds) / (lengths.var() + 25)  # shrunk, if lengths hardly differ
         longer_by = max(min(USUAL_TOKENS, request.max_tokens or USUAL_TOKENS) - lengths.mean(), 0)
-        return float(seconds.mean() + max(slope, 0) * longer_by)
+        share = min((request.max_tokens or math.inf) / max(lengths.mean(), 1), 1)  # of the usual reply, that fits
+        return float(share * seconds.mean() + max(slope, 0) * longer_by)
 
 # %% ../../nbs/2_models/23_pace.ipynb #65fc67fb
 def _at_most_once(mark: list[str], call: Callable[[], Any]) -> Any:
