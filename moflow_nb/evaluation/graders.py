@@ -30,9 +30,8 @@ from ..models.errors import MoflowError
 from ..models.ledger import Fetch, Ledger
 from ..workflows.answers import KINDS, Kind, canonical, find_answer, is_exactly, is_right, without_thinking
 from ..workflows.checks import shipped
-from ..workflows.code import failed_tests, fault_of_tests
+from ..workflows.code import ask_worker, failed_tests, fault_of_tests
 from ..workflows.examples import Example, Task, read_task
-from ..workflows.sandbox import ask_worker
 
 # %% ../../nbs/4_evaluation/32_graders.ipynb #902558b9
 Batch = Sequence[tuple[Example, str]]

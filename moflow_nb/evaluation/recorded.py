@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from .graders import Grader, resolve_grader
 from ..models.calls import Messages, Model, Price, Reply, Request
 from ..models.errors import MoflowError
-from ..models.settings import parse_prices
+from ..models.providers import parse_prices
 from ..workflows.examples import Example
 
 # %% ../../nbs/4_evaluation/24_recorded.ipynb #892bc64a

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 from ..evaluation.entries import Entry, estimate_interval
 from ..models.calls import Models
 from ..models.errors import MoflowError, for_console
-from ..models.settings import Prices, above_zero, read_prices
+from ..models.providers import Prices, above_zero, read_prices
 from ..models.store import Store
 from ..results.flow import Flow
 from ..results.lookup import CONFIDENCE, Front, Limits, Summary, aim, worth

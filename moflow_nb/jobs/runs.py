@@ -24,9 +24,8 @@ from ..algorithms.trace import Trace
 from ..evaluation.entries import Entry
 from ..models.calls import CallError, Model, Models
 from ..models.errors import MoflowError
-from ..models.ledger import Ledger
-from ..models.pace import Clock, workers
-from ..models.settings import RUN_KEYS, Prices, above_zero, read_settings, resolve_models
+from ..models.ledger import Clock, Ledger, workers
+from ..models.providers import RUN_KEYS, Prices, above_zero, read_settings, resolve_models
 from ..models.store import Store
 from ..results.lookup import Summary
 

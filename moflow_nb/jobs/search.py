@@ -36,8 +36,7 @@ from .spaces import ProgramSpace, RacedSpace
 from .tutor import Teaching, Tutor
 from ..models.calls import BYTES_PER_TOKEN, Model, Models, Reply, Request
 from ..models.errors import MoflowError
-from ..models.ledger import Call, Ledger
-from ..models.pace import TOKENS_PER_SECOND, USUAL_TOKENS
+from ..models.ledger import TOKENS_PER_SECOND, USUAL_TOKENS, Call, Ledger
 from ..models.store import Store
 from ..results.flow import Flow
 from ..results.outputs import without_a_model

@@ -34,7 +34,7 @@ from ..algorithms.trace import Trace
 from ..algorithms.tree import Decision, Tree, rule_name
 from ..evaluation.objectives import utility
 from .contract import RuleKind, as_rule, check_kind
-from ..models.pace import workers
+from ..models.ledger import workers
 from ..views.front_plot import literal
 
 # %% ../../nbs/8_lab/11_comparing_rules.ipynb #cc52b084

@@ -19,7 +19,7 @@ from ..evaluation.replies import Order, ReplyTable, Run, complete, table_for
 from ..models.calls import Model, Models
 from ..models.errors import MoflowError, for_console
 from ..models.ledger import Ledger, Reservations
-from ..models.settings import Prices, Settings, above_zero, read_settings, resolve_models
+from ..models.providers import Prices, Settings, above_zero, read_settings, resolve_models
 from ..models.store import Store
 from ..workflows.code import visible_tests_in
 from ..workflows.examples import Example, read_inputs

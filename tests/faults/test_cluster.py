@@ -13,8 +13,7 @@ import moflow_nb as mf
 from moflow_nb.evaluation.graders import resolve_grader
 from moflow_nb.evaluation.replies import Order, ReplyTable
 from moflow_nb.models.calls import Request
-from moflow_nb.models.ledger import Ledger
-from moflow_nb.models.pace import workers
+from moflow_nb.models.ledger import Ledger, workers
 from moflow_nb.models.providers import SET_UP_ATTEMPTS, LiteLLMModel
 from moflow_nb.workflows import code
 from moflow_nb.workflows.examples import Example

@@ -12,17 +12,15 @@ from chat_server import ChatServer, Fault, last_message
 from toy_search import OPTIONS, PRICES, ROWS, answer
 
 import moflow_nb as mf
-from moflow_nb.models import pace
 from moflow_nb.models.calls import Reply, Request
-from moflow_nb.models.ledger import Ledger
-from moflow_nb.models.pace import Attempt, Traffic
+from moflow_nb.models.ledger import Attempt, Ledger, Traffic
 from moflow_nb.models.providers import LiteLLMModel
 
 
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(pace, "time", clock)
+    monkeypatch.setattr("moflow_nb.models.ledger.time", clock)
     return clock
 
 

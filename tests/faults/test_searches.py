@@ -15,7 +15,7 @@ from toy_search import OPTIONS, PRICES, ROWS, served
 import moflow_nb as mf
 from moflow_nb.front_ends.cli import main
 from moflow_nb.models import providers
-from moflow_nb.models.settings import resolve_models
+from moflow_nb.models.providers import resolve_models
 from moflow_nb.models.store import Store
 
 KEY = "made-up-key-0123456789"

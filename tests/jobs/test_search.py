@@ -74,7 +74,7 @@ def test_a_judge_outside_the_models_is_paid_from_the_budget(searched, monkeypatc
         return "Verdict: correct" if case["reply"] == f"Answer: {case['reference']}" else "Verdict: incorrect"
 
     judge = Doubler("judge", 1, Price(0, 0, 0.01), otherwise=verdict)
-    monkeypatch.setattr("moflow_nb.models.settings.LiteLLMModel", lambda name, **_: judge)
+    monkeypatch.setattr("moflow_nb.models.providers.LiteLLMModel", lambda name, **_: judge)
     summary = searched(doubling_rows(), doublers(), 1.2, grader="judge:judge", proposer=False)
     assert 0.01 * len(judge.requests) < summary["spent"] <= 1.2
     assert len(judge.requests) > 60 and "judge" not in json.dumps([entry["workflow"] for entry in summary["front"]])
@@ -144,7 +144,7 @@ def test_bad_options_are_refused_before_any_call(options, cause, searched):
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_the_least_budget_pays_for_the_judge_too(preset, searched, monkeypatch):
     judge = Doubler("judge", 1, Price(0, 0, 0.05), otherwise=lambda request: "Score: 0.5")
-    monkeypatch.setattr("moflow_nb.models.settings.LiteLLMModel", lambda name, **_: judge)
+    monkeypatch.setattr("moflow_nb.models.providers.LiteLLMModel", lambda name, **_: judge)
     options = {"grader": "judge:judge", "rubric": "Brief.", "objectives": ["accuracy", "cost"], "preset": preset}
     least = search(doubling_rows(), doublers(), 1, dry_run=True, **options).least_budget
     with pytest.raises(MoflowError, match="needs at least"):

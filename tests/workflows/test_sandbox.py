@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from moflow_nb.models.errors import MoflowError
-from moflow_nb.workflows.sandbox import OUT_OF_TIME, OUTPUT_CHARACTERS, SandboxError, run_python
+from moflow_nb.workflows.code import OUT_OF_TIME, OUTPUT_CHARACTERS, SandboxError, run_python
 
-IMPORT = "from moflow_nb.workflows.sandbox import run_python\n"
+IMPORT = "from moflow_nb.workflows.code import run_python\n"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and XDG_CACHE_HOME")
 
 
@@ -23,7 +23,7 @@ def start(code, **environment):
 
 def own_workers():
     children = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in children if "sandbox import _serve" in str(child.as_dict(["cmdline"]))]
+    return [child for child in children if "code import _serve" in str(child.as_dict(["cmdline"]))]
 
 
 def test_ordinary_python_works():

@@ -7,7 +7,7 @@ import pytest
 
 from moflow_nb.models.calls import Price
 from moflow_nb.models.errors import MoflowError
-from moflow_nb.models.settings import Settings, parse_prices, read_settings, resolve_models
+from moflow_nb.models.providers import Settings, parse_prices, read_settings, resolve_models
 
 SHIPPED = Path(__file__).parents[2] / "settings.ini"
 

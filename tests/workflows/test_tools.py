@@ -5,8 +5,7 @@ import warnings
 
 import pytest
 
-from moflow_nb.workflows.code import REPORT_CHARACTERS, TOOLS, as_text, failed_tests, visible_tests_in
-from moflow_nb.workflows.sandbox import SandboxError
+from moflow_nb.workflows.code import REPORT_CHARACTERS, TOOLS, SandboxError, as_text, failed_tests, visible_tests_in
 
 TASK = 'import math\n\ndef half(x):\n    return x / 2\n\ndef f(x):\n    """The root of half of x."""\n'
 TESTS = ["assert f(8) == 2", "def check(candidate):\n    assert candidate(18) == 3\ncheck(f)"]
