@@ -101,7 +101,7 @@ class EditedChains(Drafts):
         )
         return [
             *(Edit("replace", (each,)) for each in others),
-            *(self.tutor.lessons(values, limit) if self.tutor else ()),
+            *(self.tutor.lessons(best, values, limit) if self.tutor else ()),
         ]
 
 

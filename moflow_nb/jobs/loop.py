@@ -167,7 +167,7 @@ class Search:
             except OutOfMoney:
                 self.stopped = SPENT
             self._revise()
-            advice = self.problem.advice(self.served(), self._measured(), limit) if turn and not self.stopped else ()
+            advice = self.problem.advice(self.served(), self.values, limit) if turn and not self.stopped else ()
             yield
             if self.stopped:
                 return
@@ -206,10 +206,7 @@ class Search:
         """The workflows that the search stands by."""
         if not self.preset.serves_root:
             return best_of(self.evaluator, self.evaluator.measured())
-        return behind_root(self.tree.root, self._measured(), self.preferences)
-
-    def _measured(self) -> Values:
-        return {each: self.values[each] for each in self.evaluator.measured() if each in self.values}
+        return behind_root(self.tree.root, {w: self.values[w] for w in self.evaluator.measured()}, self.preferences)
 
 # %% ../../nbs/6_jobs/52_loop.ipynb #9d3767b6
 def front_of(

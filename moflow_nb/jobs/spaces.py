@@ -92,7 +92,7 @@ class RacedSpace(Space):
                 yield from self.placed(workflow, 0, replace(workflow.steps[0], **change))
 
     def advice(self, best: Sequence[Workflow], values: Values, limit: float) -> Sequence[Edit]:
-        lessons = self.tutor.lessons(values, limit)
+        lessons = self.tutor.lessons(best, values, limit)
         self._adopted(result for edit in lessons for result in edit.results)
         varied = (Edit("vary", (each,)) for workflow in best for each in self._adopted(self.variations(workflow)))
         return [*(Edit("escalate", (each,)) for each in self.cascades(best)), *varied, *lessons]
