@@ -3,6 +3,7 @@
 import argparse
 import inspect
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -11,11 +12,15 @@ from benchmarks.folders import CACHE, RELEASED, RESULTS
 from benchmarks.seeds import TUNING
 
 NAMES = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if "\ndef run(" in path.read_text("utf-8"))
-ONLY_BY_NAME = {"peer_curves", "quality_elsewhere"}  # they take hours
+ONLY_BY_NAME = {"intents", "intents_dspy", "peer_curves", "quality_elsewhere"}  # they take hours, or a real server
+PEERS = {"house_rules_gepa": "gepa", "intents_dspy": "dspy"}  # the package that each needs, from the extra `peers`
 
 
 def run_and_save(name, quick=False, tuning=False, seeds=None, processes=None):
     """Only a run on the benchmark's own seeds replaces its stored reading."""
+    if name in PEERS and not find_spec(PEERS[name]):
+        print(f"{name} is skipped: it needs {PEERS[name]}, from pip install -e '.[peers]'\n", flush=True)
+        return
     run, folder = import_module(f"benchmarks.{name}").run, CACHE if quick or tuning or seeds else RESULTS
     takes, options = inspect.signature(run).parameters, {"processes": processes, "folder": folder}
     if "seeds" in takes:

@@ -18,6 +18,7 @@ PRODUCTS = ["Atlas", "Borealis", "Cinder", "Dune", "Ember", "Fjord", "Glacier", 
 QUEUES, INSTRUCTION = [*TOPICS.values()], "Route the ticket to billing, shipping, accounts or technical."
 RULE, TICKET = re.compile(r"Send every (\w+) ticket to (\w+)\."), re.compile(r"Ticket (\d+): my (\w+) for (\w+)")
 PRICES = {"small": mf.Price(0.1, 0.4), "big": mf.Price(2.5, 10)}
+GOAL, MOST_USD = 0.95, 0.256  # on the test rows; what a method may spend to get there
 
 
 class House:

@@ -4,11 +4,22 @@ from importlib import import_module
 
 import pytest
 
-from benchmarks.__main__ import NAMES
+from benchmarks.__main__ import NAMES, PEERS
 
 # Their quick forms take many seconds, and other tests run the same code.
-SLOW = {"cheap_accuracy", "known_answers", "more_money", "quality_elsewhere", "rules", "transfer", "voting", "widgets"}
-NEED_RECORDINGS = {"name_the_model", "quality"}
+SLOW = {
+    "intents",
+    "intents_dspy",
+    "cheap_accuracy",
+    "known_answers",
+    "more_money",
+    "quality_elsewhere",
+    "rules",
+    "transfer",
+    "voting",
+    "widgets",
+}
+NEED_RECORDINGS = {"intents", "intents_dspy", "name_the_model", "quality"}
 CHECKS = {
     "engine_speed": lambda table: table.loc[(5, "moflow-nb"), "share of the front"] == 1,
     "interfaces": lambda table: set(table.index.get_level_values(0)) == {"Python", "command line", "widgets"},
@@ -19,6 +30,8 @@ CHECKS = {
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_quick_run_gives_a_table(name, request):
+    if name in PEERS:
+        pytest.importorskip(PEERS[name])
     benchmark = import_module(f"benchmarks.{name}")
     if name in NEED_RECORDINGS:
         request.getfixturevalue("shared_data")
