@@ -10,7 +10,7 @@ __all__ = ['EXAMPLES', 'TRIALS', 'SCALES', 'SURE_ENOUGH', 'steadiness', 'paper_m
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,8 +48,7 @@ class OutOfMoney(Exception):
     """The budget ended in the middle of a trial."""
 
 
-@dataclass
-class Trial:
+class Trial(NamedTuple):
     """One evaluation."""
 
     measures: Lanes  # [row, objective], as the tree sees them
@@ -84,10 +83,8 @@ class PlainMeans:
 
     def samples(self, workflows: Sequence[Workflow]) -> Lanes:
         """Bootstrap means, [workflow, draw, objective]."""
-        rng = np.random.default_rng(0)
-        return np.array(
-            [rows[rng.integers(len(rows), size=(64, len(rows)))].mean(1) for rows in map(self._rows, workflows)]
-        )
+        rng, each = np.random.default_rng(0), map(self._rows, workflows)
+        return np.array([rows[rng.integers(len(rows), size=(64, len(rows)))].mean(1) for rows in each])
 
     def entries(self, workflows: Sequence[Workflow]) -> dict[Workflow, Entry]:
         entries = {}
@@ -124,9 +121,8 @@ class FreshExamples(PlainMeans):
         runs = {bound_to(table, each): [table.outcome(workflow, v) for v in each.variants] for each in self.objectives}
         measures = np.column_stack([paper_measure(each, workflow, table) for each in runs])
         figures = {each.name: float(ratio(each.tally(runs[each]))) for each in runs}
-        return (
-            Trial(measures, figures, table, [row.input for row in table.examples]) if answers(table, workflow) else None
-        )
+        trial = Trial(measures, figures, table, [row.input for row in table.examples])
+        return trial if answers(table, workflow) else None
 
     def evaluate(self, workflow: Workflow, rng: np.random.Generator) -> Lanes:
         if trial := self._trial(workflow):
@@ -170,9 +166,8 @@ class Offline(FreshExamples):
 
     def _predicted(self, workflow: Workflow, surrogate: Surrogate, estimates: dict[str, float]) -> Trial:
         expenses, stages = surrogate.expenses, surrogate.encoder.parts(workflow).stages
-        tokens = [
-            sum(expenses.usual(p)[1] / BYTES_PER_TOKEN + expenses.reply_tokens for p, _ in s.calls) for s in stages
-        ]
+        prompts = [[prompt for prompt, _ in stage.calls] for stage in stages]
+        tokens = [sum(expenses.usual(p)[1] / BYTES_PER_TOKEN + expenses.reply_tokens for p in each) for each in prompts]
         sizes = {"cost": tokens, "latency": [1.0] * len(stages)}
         counted = {name: 1 - expenses.expected(name, stages, sizes[name])[0] / SCALES[name] for name in SCALES}
         figures = {each.name: estimates[each.name] for each in self.objectives}

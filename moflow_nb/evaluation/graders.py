@@ -289,10 +289,8 @@ def read_graded(
     wanted = _roles(grader)
     task = read_task(source, needs_targets=not (rubric or wanted), uses_rows="row" in wanted, **options)
     if not (chosen := grader or task.grader):
-        raise MoflowError(
-            "the targets are long free text, which no reply would match exactly. Say what makes a reply good with "
-            "rubric=, score shared words with grader='f1', or give a function as the grader"
-        )
+        advice = "Say what makes a reply good with rubric=, score shared words with grader='f1', or give a function"
+        raise MoflowError(f"the targets are long free text, which no reply would match exactly. {advice} as the grader")
     if grader == "exact":  # by name, it compares a list as a whole
         task = replace(task, examples=[replace(each, accepted=()) for each in task.examples])
     for example in task.examples if chosen == "tests" else ():

@@ -24,12 +24,7 @@ class Rollouts(PlainMeans):
     """AgentXRay's evaluator. What it measures are the chains that the rollouts ended on."""
 
     def __init__(
-        self,
-        table: ReplyTable,
-        objectives: Sequence[Objective],
-        primitives: Sequence[Step],
-        max_length: int,
-        **_: object,
+        self, table: ReplyTable, objectives: list[Objective], primitives: Sequence[Step], max_length: int, **_: object
     ) -> None:
         super().__init__(table, objectives)
         self.primitives, self.max_length, self.count = primitives, max_length, 0
@@ -47,10 +42,8 @@ class Rollouts(PlainMeans):
             if failed or reward > GOOD_ENOUGH:
                 break
         cost = float(table.outcome(chain).cost[0])
-        trial = Trial(
-            np.array([[reward, utility("cost", cost)]]), {"fidelity": reward, "cost": cost}, table, [pair.input]
-        )
-        self.trials.setdefault(chain, []).append(trial)
+        measures, figures = np.array([[reward, utility("cost", cost)]]), {"fidelity": reward, "cost": cost}
+        self.trials.setdefault(chain, []).append(Trial(measures, figures, table, [pair.input]))
         return np.array([reward])
 
     def measure(self) -> str:

@@ -51,11 +51,10 @@ class Request(NamedTuple):
         return [{"role": role, "content": content} for role, content in self.messages]
 
     def tokens(self) -> int:
-        """About how many tokens the prompt holds."""
         return estimate_tokens(*(content for _, content in self.messages))
 
     def most_tokens(self) -> int:
-        """A bound on them: one a byte, plus the chat template."""
+        """A bound on the prompt's tokens: one a byte, plus the chat template."""
         return 128 + sum(8 + len(content.encode(errors="replace")) for _, content in self.messages)
 
 
@@ -79,7 +78,6 @@ class Price(NamedTuple):
     usd_per_call: float = 0.0
 
     def of(self, input_tokens: float, output_tokens: float) -> float:
-        """The cost of one call."""
         per_million = input_tokens * self.input_usd_per_mtok + output_tokens * self.output_usd_per_mtok
         return per_million / 1e6 + self.usd_per_call
 

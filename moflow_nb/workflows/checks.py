@@ -81,8 +81,7 @@ def _check_nodes(root: yaml.Node) -> None:
 def parse_yaml(text: str, source: str) -> object:
     """The plain data in a YAML text. Nothing in it is executed."""
     try:
-        root = yaml.compose(text, yaml.SafeLoader)
-        if root is None:
+        if (root := yaml.compose(text, yaml.SafeLoader)) is None:
             return None
         _check_nodes(root)
         return yaml.SafeLoader("").construct_document(root)
@@ -96,7 +95,6 @@ def parse_yaml(text: str, source: str) -> object:
 
 
 def read_yaml(path: str | Path) -> object:
-    """The plain data in a YAML file."""
     return parse_yaml(read_text(path, MAX_YAML_BYTES), str(path))
 
 # %% ../../nbs/3_workflows/20_checks.ipynb #cfb86622

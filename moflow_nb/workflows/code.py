@@ -28,7 +28,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import PurePosixPath
@@ -507,24 +507,21 @@ Tool = Callable[[str, str, Sequence[str]], str]
 REPORT_CHARACTERS = 1500
 
 
-def _tool(report: Tool) -> Tool:
-    def tool(task: str, reply: str, tests: Sequence[str]) -> str:
-        if not code_of(reply).strip():
-            return "The reply holds no Python code."
-        try:
-            text = re.sub(r" at 0x[0-9a-f]+", "", report(task, reply, tests)).rstrip()
-        except SyntaxError as error:
-            return f"The reply is not valid Python: {error}"
-        return text if len(text) <= REPORT_CHARACTERS else text[:REPORT_CHARACTERS] + " [cut]"
-
-    return tool
+def _report(tool: Tool, task: str, reply: str, tests: Sequence[str]) -> str:
+    if not code_of(reply).strip():
+        return "The reply holds no Python code."
+    try:
+        text = re.sub(r" at 0x[0-9a-f]+", "", tool(task, reply, tests)).rstrip()
+    except SyntaxError as error:
+        return f"The reply is not valid Python: {error}"
+    return text if len(text) <= REPORT_CHARACTERS else text[:REPORT_CHARACTERS] + " [cut]"
 
 
 TOOLS: dict[str, Tool] = {
-    "syntax check": _tool(_syntax_check),
-    "undefined names": _tool(_undefined_names),
-    "list dependencies": _tool(_dependencies),
-    "summarise code": _tool(_summary),
-    "run tests": _tool(_run_tests),
-    "run code": _tool(_run_code),
+    "syntax check": partial(_report, _syntax_check),
+    "undefined names": partial(_report, _undefined_names),
+    "list dependencies": partial(_report, _dependencies),
+    "summarise code": partial(_report, _summary),
+    "run tests": partial(_report, _run_tests),
+    "run code": partial(_report, _run_code),
 }

@@ -63,7 +63,7 @@ def test_a_trace_survives_json_and_replays_every_moment(backup, selection):
     for _ in range(15):
         tree.iterate()
         moments.append({number: (node.points, node.exhausted) for number, node in all_nodes(tree).items()})
-    trace = Trace.from_json(json.loads(json.dumps(tree.trace.to_json(), allow_nan=False)))
+    trace = Trace(json.loads(json.dumps(tree.trace.to_json(), allow_nan=False)))
     assert trace.to_json() == tree.trace.to_json()
     for at, moment in enumerate(moments, 1):
         assert sum(node.born <= at for node in trace.nodes) == len(moment)
@@ -220,7 +220,7 @@ def test_a_long_corridor_needs_no_recursion():
 @pytest.mark.parametrize("events", [[{"kind": "iteration"}], ["start"], [{"kind": "start"}, {"kind": "start"}]])
 def test_events_that_are_no_trace_are_refused(events):
     with pytest.raises(ValueError, match="of a trace must be"):
-        Trace.from_json(events)
+        Trace(events)
 
 
 @pytest.mark.parametrize("outcomes", [1, 2])
@@ -241,4 +241,4 @@ def test_taking_in_one_point_is_the_same_as_redoing_the_backup(rule, outcomes):
 
 def test_a_trace_long_enough_to_be_compressed_reads_back_the_same():
     events = [{"kind": "start"}, *({"kind": "iteration", "value": [n / 7]} for n in range(1200))]
-    assert Trace.from_json(events).to_json() == events
+    assert Trace(events).to_json() == events

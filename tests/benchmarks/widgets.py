@@ -46,7 +46,7 @@ def trace_with(nodes: int, every_rule: bool = False) -> Trace:
         if tree.exhausted:
             raise ValueError(f"the problem has fewer than {nodes} nodes")
         tree.iterate()
-    return Trace.from_json(tree.trace.to_json())  # as if just loaded: nothing is indexed yet
+    return Trace(tree.trace.to_json())  # as if just loaded: nothing is indexed yet
 
 
 def networkx_stepper(trace: Trace, arrows: bool = True) -> Any:

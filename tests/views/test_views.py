@@ -200,7 +200,7 @@ def test_revisions_and_utilities_are_shown_as_what_they_are():
     tree.iterate()
     tree.revise({"small": (0.75, utility("cost", 0.004))})
     assert "(50.0%, $0.002)" in sentence(tree.trace, 1, "evaluate")
-    view = stepper(Trace.from_json(json.loads(json.dumps(tree.trace.to_json()))), phase="evaluate")
+    view = stepper(Trace(json.loads(json.dumps(tree.trace.to_json()))), phase="evaluate")
     assert "changed 1 estimate" in view.picture.above
     assert "$0.002" in view.picture.shapes
     view.set(phase="back up")
