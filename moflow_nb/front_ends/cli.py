@@ -25,10 +25,9 @@ import moflow_nb as mf
 from .result import Result, load
 from ..models.errors import SPELL_OUT, MoflowError
 from ..results.outputs import save_outputs
-from ..views.pages import describe, printable, rows_of
+from ..views.pages import printable
 from ..workflows.checks import read_yaml
 from ..workflows.examples import read_inputs
-from ..workflows.workflow import from_plain
 
 # %% ../../nbs/9_front_ends/95_command_line.ipynb #eb5042e0
 Output = tuple[Any, str]
@@ -56,10 +55,10 @@ def do_reconstruct(**options: Any) -> Output:
     return _front_of(mf.reconstruct(**options))
 
 
-def do_front(folder: str, prices: str | None = None, report: str | None = None) -> Output:
+def do_front(folder: str, prices: str | None = None, report: str | None = None, **options: Any) -> Output:
     result = _result(folder, prices)
     if report:
-        result.report(report)
+        result.report(report, **options)
     return _front_of(result)
 
 
@@ -74,20 +73,17 @@ def do_pick(folder: str, save: str | None = None, prices: str | None = None, **l
     place = result.lookup.best(lookup.pop("prefer", {}), **lookup)
     if save:
         result[place].save(save)
-    return result.front[place], describe(result.front[place], result.summary)
+    return result.front[place], f"Workflow {place}: {result[place]!r}"
 
 
-def do_outputs(folder: str, entry: str = "1", wrong: bool = False, save: str | None = None) -> Output:
-    result = _result(folder)
-    if entry not in (entries := dict(rows_of(result.summary))):
-        raise MoflowError(f"there is no entry {entry}: `moflow front` shows {', '.join(entries) or 'none'}")
-    frame = result.outputs(from_plain(entries[entry]["workflow"]), wrong=wrong)
+def do_outputs(folder: str, entry: str = "0", wrong: bool = False, save: str | None = None) -> Output:
+    frame = _result(folder).outputs(entry, wrong=wrong)
     rows = json.loads(frame.to_json(orient="records", double_precision=15))
     if save:
         save_outputs(frame, save)
         return rows, f"{len(rows)} rows are in {save}."
     lines = ["\n".join(f"{name:>9}  {cell!r}" for name, cell in row.items() if cell not in ("", None)) for row in rows]
-    return rows, "\n\n".join([*lines, f"{len(rows)} rows of {entries[entry]['label']}."])
+    return rows, "\n\n".join([*lines, f"{len(rows)} rows of workflow {entry}."])
 
 
 def do_run(workflow: str, inputs: str, budget: float | None = None, run: str | None = None, **options: Any) -> Output:

@@ -237,7 +237,7 @@ def notes_on(details: dict[str, Any]) -> list[str]:
     }
     beside = [text.format(details[name]) for name, text in marks.items() if details[name] is not None]
     notes = [
-        f"Chain 1 has fidelity {details['fidelity']:.1%} on {details['measured_on']} pairs"
+        f"Chain 0 has fidelity {details['fidelity']:.1%} on {details['measured_on']} pairs"
         + "".join(f"; {each}" for each in beside)
         + "."
     ]

@@ -119,6 +119,6 @@ def conclude(
     if untried := dict.fromkeys(name for each in search.problem.singles if (name := each.steps[0].model) not in used):
         session.note(f"Not tried, as the budget went to other models: {', '.join(untried)}.")
     counts = [entry["held_out_examples"].get(objectives[0].name, 0) for entry in front.values()]
-    if few := ", ".join(str(at) for at, rows in enumerate(counts, 1) if rows < min(FEW_ROWS, len(held_out.examples))):
+    if few := ", ".join(str(at) for at, rows in enumerate(counts) if rows < min(FEW_ROWS, len(held_out.examples))):
         session.note(f"Entries checked on under {FEW_ROWS} held-out examples: {few}. Raise the budget to go on.")
     return front, {workflow: checked[workflow] for workflow in beside}

@@ -458,7 +458,7 @@ def search(
     if dry_run:
         return replace(outlook, grader=details["grader"], notes=notes)
     setup.require(outlook.least_budget)
-    details |= {"input": input, "target": target}
+    details |= {"input": input, "target": target, "rows": [len(brief.searched), len(brief.held)]}
     advisers = [proposer] if isinstance(proposer, str) else by_price(candidates) if proposer else []
     job = SearchJob(brief, notes, details, advisers, worked, included, earlier, around or {})
     asked: Any = {

@@ -19,7 +19,7 @@ from ..evaluation.objectives import interval, mean_of
 from ..evaluation.replies import ReplyTable, complete
 from ..models.calls import Price
 from ..models.errors import MoflowError
-from .lookup import Front, Summary
+from .lookup import Front, Summary, baseline_in
 from ..workflows.control import Lanes, last_stage
 from ..workflows.workflow import Workflow
 
@@ -86,11 +86,11 @@ def repriced(summary: Summary, usages: Sequence[Usage], prices: Mapping[str, Pri
         utilities = Front(some).utilities.T if some else np.empty((0, 1))
         return [some[place] for place in np.argsort(-utilities[:, 0], kind="stable") if undominated(utilities)[place]]
 
-    own = [each["workflow"] for each in summary["baselines"] if not is_one_call(each)]
-    baselines = best_of(list(filter(is_one_call, entries))) + [each for each in entries if each["workflow"] in own]
+    own = [each for each in summary["baselines"] if not is_one_call(each) or each is baseline_in(summary)]
+    kept = [each["workflow"] for each in best_of(list(filter(is_one_call, entries))) + own]
     return summary | {
         "front": best_of(entries),
-        "baselines": baselines,
+        "baselines": [each for each in entries if each["workflow"] in kept],
         "prices": {model: price._asdict() for model, price in new.items()},
         "details": {key: value for key, value in summary["details"].items() if key != "coverage"},
         "notes": [*summary["notes"], "Costs are at new prices. The search itself ran at the old ones."],

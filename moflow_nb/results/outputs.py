@@ -53,10 +53,10 @@ def outputs_in(stored: Any, workflow: Workflow, new_prices: Mapping[str, Price])
     """A record for each row that a workflow met. One of several calls also has each call's model and reply."""
     if not stored:
         raise MoflowError("this run holds no outputs. Run it again with the same folder: no call is paid for twice")
-    if key_of(workflow) not in stored["flows"]:
+    wanted, records = json.loads(key_of(workflow)), []  # as text, a temperature of 0 would differ from 0.0
+    if (rows := next((rows for key, rows in stored["flows"].items() if json.loads(key) == wanted), None)) is None:
         raise MoflowError(f"the run holds outputs for its front and its baselines, and {workflow} is not among them")
-    records = []
-    for split, score, places, usage in stored["flows"][key_of(workflow)]:
+    for split, score, places, usage in rows:
         text, target, output, answer, feedback, *replies = (stored["texts"][place] for place in places)
         cost = sum(new_prices[model].of(*tokens) if model in new_prices else usd for model, usd, *tokens in usage)
         record = {"input": text, "target": target, "output": output, "answer": answer, "score": score, "cost": cost}

@@ -22,9 +22,9 @@ import numpy as np
 from ..algorithms.pareto import Points, Vector, same_set, tied_for_best
 from ..algorithms.planning import best_point, find_point, split_point
 from ..algorithms.trace import MOST_SCORED, Trace
-from ..evaluation.objectives import LOG_SCALES, MOST_UTILITY, shown, utility
-from .front_plot import log_ticks
-from .pages import BLUE, GREY, WIDTH, clipped, counted, numbers, render
+from ..evaluation.entries import UNITS, amount
+from ..evaluation.objectives import LOG_SCALES, MOST_UTILITY, utility
+from .pages import BLUE, GREY, WIDTH, clipped, counted, log_ticks, numbers, render
 from .view import Picture, Plot, View, labelled, picture, round_ticks
 
 # %% ../../nbs/7_views/84_stepper.ipynb #f73e675a
@@ -47,16 +47,17 @@ class Units:
     def point(self, point: Vector) -> str:
         if not self.workflows:
             return numbers(point, 4)
-        return f"({', '.join(shown(name, self.natural(n, point[n])) for n, name in enumerate(self.names))})"
+        parts = (amount(name, self.natural(n, point[n])) + "/1k" * (name in UNITS) for n, name in enumerate(self.names))
+        return f"({', '.join(parts)})"
 
     def ticks(self, objective: int, low: float, high: float) -> dict[float, str]:
         if not self.scales[objective]:
             return round_ticks(low, high)
         name, (least, most) = self.names[objective], (self.natural(objective, end) for end in (high, low))
-        return {float(utility(name, tick)): shown(name, tick) for tick in log_ticks(name, least, most, 3)[0]}
+        return {float(utility(name, tick)): amount(name, tick) for tick in log_ticks(least, most, 3)}
 
     def plot(self, points: Points, pair: Sequence[int], width: float, height: float) -> Plot:
-        names = [clipped(self.names[n], 24) + ", less →" * bool(self.scales[n]) for n in pair]
+        names = [self.names[n] + (UNITS.get(self.names[n], "") + ", less →") * bool(self.scales[n]) for n in pair]
         return Plot(points[:, pair], names, width, height, [partial(self.ticks, n) for n in pair])
 
 

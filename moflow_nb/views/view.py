@@ -65,18 +65,10 @@ class Plot:
         low, high = np.min(points, axis=0), np.max(points, axis=0)
         margin = np.where(high - low > 1e-9, 0.07 * (high - low), np.maximum(0.1 * abs(high), 0.1))
         self.low, self.high, self.size = low - margin, high + margin, np.array([width - 84, 60 - height])
-        self.corner = left, bottom = 70, height - 36
-        self.axes = Markup(f"<path d='M{left} 24V{bottom}H{width - 14:.0f}' fill='none' stroke='currentColor'/>")
-        self.axes += text(width / 2 + 28, height - 4, names[0], "text-anchor='middle'")
-        self.axes += text(6 - height / 2, 11, names[1], "text-anchor='middle' transform='rotate(-90)'")
-        for axis, ticks_of in enumerate(ticks or [round_ticks] * 2):
-            for value, label in ticks_of(self.low[axis], self.high[axis]).items():
-                if self.low[axis] <= value <= self.high[axis]:
-                    x, y = self.pixels([value, value])[0]
-                    if axis:
-                        self.axes += text(left + 1, y + 4, f"{label} –", "text-anchor='end'")
-                    else:
-                        self.axes += text(x, bottom + 16, label, "text-anchor='middle'")
+        self.corner = 70, height - 36
+        rules = zip(ticks or [round_ticks] * 2, self.low, self.high, strict=True)
+        marks = [{at: label for at, label in rule(low, high).items() if low <= at <= high} for rule, low, high in rules]
+        self.axes = Markup(render("axes.svg", plot=self, names=names, width=width, height=height, ticks=marks))
 
     def pixels(self, points: ArrayLike) -> list[list[int]]:
         shares = (np.reshape(points, (-1, 2)) - self.low) / (self.high - self.low)

@@ -45,8 +45,10 @@ def timings(search: Callable[..., object], repeats: int) -> dict[tuple[str, str]
         for name in ("front", "pick"):
             command = [str(Path(sys.executable).with_name("moflow")), name, folder]
             found["command line", name] = timed(partial(subprocess.run, command, check=True, capture_output=True))
-        for name, make in result.explore().makers.items():
-            found |= {("widgets", f"{name}: open"): timed(make), ("widgets", f"{name}: redraw"): timed(make().set)}
+        tabs = result.explore()
+        for name, make in zip(tabs.titles, tabs.makers, strict=True):
+            found["widgets", f"{name}: open"] = timed(make.__wrapped__)  # a tab keeps the view that it has made
+            found["widgets", f"{name}: redraw"] = timed(make().set)
     return found
 
 

@@ -2,7 +2,7 @@
 
 `result.pick` on a front of 1,000, beside Python's own `max`.
 
-A server may pick a workflow for every request. The front here has 1,000 made-up entries on five objectives, which is 25
+A server may pick a workflow for every request. The front here has 1,000 made-up entries on five objectives, which is 80
 times what a search keeps. The peer is the line that a user would write: `max` over a list of tuples, already on the
 common scale. Both must give the same entry. The first pick of an entry also builds its workflow, which takes longer and
 is not timed.
@@ -29,7 +29,8 @@ def made_up_result(size: int, rng: np.random.Generator) -> Result:
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     points[:, 1], points[:, 2] = 10 ** (-2 - 3 * points[:, 1]), 10 ** (1 - 2 * points[:, 2])
     front = [
-        new_entry(Workflow((Step(str(n)),)), dict(zip(OBJECTIVES, row, strict=True)), 1) for n, row in enumerate(points)
+        new_entry(Workflow((Step(str(n)),)), dict(zip(OBJECTIVES, row, strict=True)), 1000)
+        for n, row in enumerate(points)
     ]
     summary: Any = {"front": front, "baselines": [], "spent": 0, "notes": []}
     return Result(summary, Path(), stored={})

@@ -52,7 +52,7 @@ def test_every_reply_can_be_seen_and_saved_as_text(capsys, tmp_path, monkeypatch
     assert (result.reprice({"m": mf.Price(0, 0, 1)}).outputs(flow)["cost"] == 1).all()
 
     for name in ("wrong.csv", "wrong.xlsx"):
-        assert main(["outputs", "~/run", "--entry", str(len(result.front)), "--wrong", "--save", f"~/{name}"]) == 0
+        assert main(["outputs", "~/run", "--entry", str(len(result.front) - 1), "--wrong", "--save", f"~/{name}"]) == 0
     assert pd.read_csv("~/wrong.csv")["output"].str.startswith("'=").all()
     cell = load_workbook("home/wrong.xlsx").active["C2"]
     assert cell.data_type == "s" and cell.value.startswith("=HYPERLINK")

@@ -146,7 +146,7 @@ def test_a_run_in_format_1_picks_under_limits_without_scipy(run, capsys):
     flow = mf.load(run).pick(cost=1)
     accuracy, cost = flow.objectives["accuracy"], flow.objectives["cost"]
     low, high = flow.estimate_intervals["accuracy"]
-    assert low < accuracy <= high and f"({low:.1%} to {high:.1%})" in repr(flow)
+    assert low < accuracy <= high and f"({low:.1%} to {high:.1%}, n=" in repr(flow)
     assert mf.load(run).to_frame().set_index("workflow")["accuracy_low"][str(flow)] == low
     pick = ["pick", str(run), "--prefer", "cost=1", "--at-most"]
     assert main([*pick, f"cost={cost}", "--confidence", "0.5"]) == 0

@@ -102,7 +102,7 @@ def test_every_pick_stands_beside_a_single_call(result):
     for place, entry in enumerate(result.front):
         single, uses, verdict = result[place].worth
         assert verdict in repr(result[place]) and is_one_call(single)
-        assert ("One plain call is best" in verdict) == is_one_call(entry)
+        assert (verdict == "This is a single call.") == is_one_call(entry) and "best" not in verdict
         if uses:
             saving = single["objectives"]["cost"] - entry["objectives"]["cost"]
             assert (uses - 1) * saving < result.spent <= uses * saving

@@ -11,8 +11,11 @@ import pytest
 from checkout import ROOT
 from playwright.sync_api import expect
 
+import moflow_nb as mf
 from benchmarks.browser import CHROMIUM, NOTEBOOK, jupyter_lab
-from moflow_nb.workflows.workflow import read_workflow
+from moflow_nb.evaluation.entries import new_entry
+from moflow_nb.models.store import Store
+from moflow_nb.workflows.workflow import Step, Workflow, read_workflow
 
 pytestmark = [
     pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH"),
@@ -216,20 +219,17 @@ def test_the_controls_of_every_tab(lab):
         expect(picture).to_contain_text(words)
 
     slide(view, "weight0", "0")
-    expect(picture).to_contain_text("Workflow 3 of 3")
-    slide(view, "confidence", "ArrowLeft", "ArrowLeft")
-    slide(view, "limit0", "ArrowRight", "ArrowRight")
+    expect(picture).to_contain_text("Workflow 2 is")
+    view.locator(".moflow-confidence select").select_option(label="the estimate")
+    view.locator(".moflow-limit0 input").fill("0.8")
+    lab.page.keyboard.press("Enter")
     expect(picture).to_contain_text("$a$ <b>&")
     expect(picture).to_contain_text("$1 or $2")
-    view.locator("select").select_option(label="latency")
+    view.locator(".moflow-other select").select_option(label="latency")
     expect(picture).to_contain_text("share on latency")
-    view.locator("input[type=text]").fill("picked.yaml")
+    view.locator(".moflow-file input").fill("picked.yaml")
     press(view, "Save the pick")
     expect(view).to_contain_text("Saved picked.yaml")
-    slide(view, "limit0", "ArrowRight")
-    expect(picture).to_contain_text("Workflow 1 of 3")
-    press(view, "Save the pick")
-    expect(view).to_contain_text("picked.yaml exists")
     assert read_workflow(lab.folder / "picked.yaml").steps[0].model == "$a$ <b>&"
 
     open_tab("Steps", "Iteration 30")
@@ -263,17 +263,57 @@ def test_the_controls_of_every_tab(lab):
     expect(picture).not_to_contain_text("radius down to")
 
 
+def test_the_explorer_is_pick(lab):
+    figures = {"large": (0.9, 0.01), "middle": (0.3274, 0.001), "low": (0.3266, 0.0005), "small": (0.1, 0.0001)}
+    front = [
+        new_entry(Workflow((Step(model),)), {"accuracy": accuracy, "cost": cost}, 200)
+        for model, (accuracy, cost) in figures.items()
+    ]
+    with Store(lab.folder / "made up") as store:
+        unused = {"baselines": [], "notes": [], "details": {}, "prices": {}}
+        store.put("summary", {"job": "search", "front": front, "budget": 1, "finished": True, **unused})
+    result, view = mf.load(lab.folder / "made up"), lab.run("import moflow_nb as mf\nmf.load('made up').explore()")
+    slide(view, "weight0", "0")
+    view.locator(".moflow-file input").fill("out/picked.yaml")
+    cases = [
+        ("32.7%", "", "the estimate", 1, "at_least={'accuracy': 0.327}, confidence=0.5"),  # both round to 32.7%
+        ("0.3", "", "the estimate", 2, "at_least={'accuracy': 0.3}, confidence=0.5"),
+        ("0.3", "", "90% sure", 0, "at_least={'accuracy': 0.3}, confidence=0.9"),
+        ("0.2", "$0.0007", "90% sure", 2, "at_least={'accuracy': 0.2}, at_most={'cost': 0.0007}, confidence=0.9"),
+    ]
+    for floor, ceiling, confidence, place, arguments in cases:
+        view.locator(".moflow-confidence select").select_option(label=confidence)
+        view.locator(".moflow-limit1 input").fill(ceiling)
+        view.locator(".moflow-limit0 input").fill(floor)
+        press(view, "Save the pick")  # with no Enter before it
+        expect(view.locator(".moflow-call")).to_have_text(call := f"result.pick(cost=0.2, {arguments})")
+        expect(view).to_contain_text("Saved out/picked.yaml")
+        expect(canvas(view)).to_contain_text(f"Workflow {place} is result[{place}]")
+        assert eval(call, {"result": result}) is result[place]
+        result[place].save(lab.folder / "by hand.yaml")
+        assert (lab.folder / "out/picked.yaml").read_text() == (lab.folder / "by hand.yaml").read_text()
+    view.locator(".moflow-limit0 input").fill("0.5")
+    lab.page.keyboard.press("Enter")
+    expect(canvas(view)).to_contain_text(
+        "No pick: no workflow has accuracy at least 0.5 and cost at most 0.0007 dollars"
+    )
+    expect(view.get_by_role("button", name="Save the pick")).to_be_disabled()
+
+
 def test_a_running_search_shows_its_front_and_an_interrupt_leaves_a_result(lab):
     lab.open(SLOW_SEARCH, "print('picked', result.pick(accuracy=1)('Repeat 20').answer, result.summary['finished'])")
     lab.command("notebook:run-all-cells", wait=False)
     output = lab.page.locator(".jp-OutputArea:visible").first
     expect(output.get_by_alt_text("the front")).to_be_visible()
-    spent = re.search(r"Spent \S+", output.text_content())[0]
-    expect(output).not_to_contain_text(spent + " ")
+    bar = output.get_by_text(re.compile(r"spent \S+ of \$5 in .* left"))
+    assert bar.bounding_box()["y"] < output.locator("table").bounding_box()["y"]
+    expect(output).not_to_contain_text(re.search(r"spent \S+ ", output.text_content())[0])
+    expect(output).not_to_contain_text("Run it again")
     lab.command("notebook:interrupt-kernel")
     expect(lab.page.locator(".jp-OutputArea:visible").last).to_contain_text("picked 20 False")
     expect(output).to_contain_text("The search has not finished")
     expect(output.get_by_alt_text("the front")).to_have_count(1)
+    expect(bar).to_have_count(0)
 
 
 def test_a_notebook_that_is_neither_run_nor_trusted_shows_its_stored_pictures(lab):

@@ -27,9 +27,8 @@ from moflow_nb.evaluation.objectives import MOST_UTILITY, utility
 from moflow_nb.models.errors import MoflowError
 from moflow_nb.results.lookup import Front
 from moflow_nb.views.explorer import backup_view, candidates, colouring_view, explore, recoloured, zooming_view
-from moflow_nb.views.front_explorer import front_explorer, save_new, winners
-from moflow_nb.views.front_plot import as_html, plot_front
-from moflow_nb.views.pages import as_text
+from moflow_nb.views.front_explorer import front_explorer, save_pick, winners
+from moflow_nb.views.pages import as_html, as_text, plot_front
 from moflow_nb.views.stepper import (
     PHASES,
     TreePicture,
@@ -199,12 +198,12 @@ def test_revisions_and_utilities_are_shown_as_what_they_are():
     tree = Tree(problem, rng=np.random.default_rng(0), evaluate=lambda *_: (0.5, utility("cost", 0.002)))
     tree.iterate()
     tree.revise({"small": (0.75, utility("cost", 0.004))})
-    assert "(50.0%, $0.002)" in sentence(tree.trace, 1, "evaluate")
+    assert "(50.0%, $2/1k)" in sentence(tree.trace, 1, "evaluate")
     view = stepper(Trace(json.loads(json.dumps(tree.trace.to_json()))), phase="evaluate")
     assert "changed 1 estimate" in view.picture.above
-    assert "$0.002" in view.picture.shapes
+    assert "$2" in view.picture.shapes and "cost per 1,000 runs" in view.picture.shapes
     view.set(phase="back up")
-    assert "$0.004" in view.picture.below
+    assert "$4/1k" in view.picture.below
 
 
 def test_a_toy_problem_named_like_a_search_keeps_its_own_units():
@@ -329,9 +328,9 @@ def test_the_explorer_picks_what_lookup_picks(count, confidence):
     assert "A model." in view.picture.below
     weights = np.random.default_rng(count).uniform(0.1, 1, count).round(2)
     floor = sorted(front.values["accuracy"])[1]
-    view.set(limit0=floor, confidence=confidence, **{f"weight{n}": weight for n, weight in enumerate(weights)})
+    view.set(limit0=str(floor), confidence=confidence, **{f"weight{n}": weight for n, weight in enumerate(weights)})
     best = front.best(dict(zip(NAMES, weights, strict=False)), {"accuracy": floor}, None, confidence)
-    assert f"Workflow {best + 1} of" in view.picture.above
+    assert f"Workflow {best}<" in view.picture.above
     assert len(plot_front(summary).axes) == max(count - 1, 1)
 
 
@@ -350,21 +349,25 @@ def test_impossible_settings_are_explained_and_cannot_be_saved():
     summary["front"][0]["objectives"] = {"accuracy": 1.0, "cost": 1.0}
     view, front = front_explorer(summary), Front(summary["front"])
     save = view.children[-2].children[-2]
-    view.set(limit0=front.values["accuracy"].max(), limit1=front.values["cost"].min())
+    view.set(limit0=str(front.values["accuracy"].max()), limit1=str(front.values["cost"].min()))
     assert "The nearest is" in view.picture.above
     assert save.disabled
-    view.set(limit0=-1, confidence=0.5)
+    for typed in ["high", "-1", "nan"]:
+        view.set(limit0=typed, limit1="")
+        assert "must be a number of 0 or more" in view.picture.above and save.disabled
+    view.set(limit0="", confidence=0.5)
     assert not save.disabled
     view.set(weight0=0, weight1=0)
     assert "at least one weight" in view.picture.above
 
 
-def test_saving_never_overwrites(tmp_path):
+def test_the_explorer_saves_as_a_flow_does(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
     first, second, *_ = summary_of(NAMES[:2])["front"]
-    assert save_new(first, str(tmp_path / "flow.yaml")).startswith("Saved")
-    for name in [tmp_path / "flow.yaml", tmp_path, tmp_path / "absent/flow.yaml", "", "a\x00b"]:
-        assert save_new(second, str(name)).startswith("Not saved")
-    assert read_workflow(tmp_path / "flow.yaml").steps[0].model == "model0"
+    assert all(save_pick(entry, "~/new/flow.yaml").startswith("Saved") for entry in (first, second))
+    for name in [tmp_path, "", "a\x00b"]:
+        assert save_pick(first, str(name)).startswith("Not saved")
+    assert read_workflow(tmp_path / "new/flow.yaml").steps[0].model == "model1"
 
 
 def test_an_empty_front_shows_the_spend():
