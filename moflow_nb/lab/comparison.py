@@ -34,7 +34,7 @@ from ..algorithms.tree import Decision, RuleKind, Tree, rule_name
 from ..evaluation.objectives import utility
 from .contract import as_rule, check_kind
 from ..models.ledger import workers
-from ..views.front_plot import literal
+from ..views.pages import literal
 
 # %% ../../nbs/8_lab/11_comparing_rules.ipynb #cc52b084
 class Yardstick:
