@@ -97,7 +97,7 @@ class Classroom:
         for (row, score), run in zip(scores.items(), table.runs(workflow, scores), strict=True):
             if (call := call_of(run, workflow, place)) and not call.reply.failure:
                 example, said = table.examples[row], (call.request.messages[-1][1], call.reply.text, run.output)
-                target = (*example.accepted, example.target)[0]
+                target = "" if example.tests else (*example.accepted, example.target)[0]  # reference code stays hidden
                 found.append(Case(row, *said, target, run.failure or table.feedback[places[row]], score))
         return found
 

@@ -58,8 +58,8 @@ def test_huge_and_broken_replies_give_nothing(reply):
 
 def test_advice_stays_within_its_share():
     ledger = Ledger({model.name: model for model in doublers(otherwise=lambda request: ADVICE)}, budget=0.3)
-    proposer = Proposer(ledger, ["large", "small"], asks=1000, money=0.3)
-    while proposer.edits(SPACE, ["Double 2."], BEST, 0.3):
+    proposer = Proposer(ledger, ["large", "small"], asks=1000)
+    while proposer.edits(SPACE, ["Double 2."], 0.3, BEST, 0.3):
         pass
     assert ledger.spent == pytest.approx(proposer.spent)
     assert 0.9 * PROPOSER_SHARE * 0.3 < ledger.spent <= PROPOSER_SHARE * 0.3
@@ -70,10 +70,9 @@ class Forgetful(Doubler):
         return f"Answer: {2 * number}" if "carry" in request.messages[0][1] else super().answer(request, number)
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_a_proposed_wording_that_helps_reaches_the_front(preset, tmp_path):
+def test_a_proposed_wording_that_helps_reaches_the_front(tmp_path):
     model = Forgetful("small", 0.4, Price(1, 1), otherwise=lambda request: ADVICE)
-    found = search(doubling_rows(), [model], 0.06, objectives=TWO, preset=preset, run=tmp_path, progress=False)
+    found = search(doubling_rows(), [model], 0.06, objectives=TWO, preset="paper", run=tmp_path, progress=False)
     best = found.summary["front"][0]
     assert "carry" in json.dumps(best["workflow"]) and best["held_out"]["accuracy"] == 1
     assert 0 < found.summary["details"]["proposer"]["usd"] <= PROPOSER_SHARE * 0.06
@@ -81,8 +80,11 @@ def test_a_proposed_wording_that_helps_reaches_the_front(preset, tmp_path):
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_a_server_that_refuses_advice_and_paraphrases_does_not_stop_a_search(preset, tmp_path):
+    def asks_advice(text):
+        return text == ADVISE or "fenced block" in text
+
     def reply(body):
-        if body["messages"][0]["content"] == ADVISE or "Reword" in body["messages"][0]["content"]:
+        if asks_advice(body["messages"][0]["content"]) or "Reword" in body["messages"][0]["content"]:
             return Fault(400, "Unknown question.")
         return f"Answer: {len(last_message(body)) + len(body['messages'])}"
 
@@ -92,13 +94,13 @@ def test_a_server_that_refuses_advice_and_paraphrases_does_not_stop_a_search(pre
         found = search(doubling_rows(6), ["m"], 0.1, preset=preset, **options)
         asked = [body["messages"][0]["content"] for body in server.requests]
     assert found.summary["finished"] and found.summary["front"]
-    assert 1 <= asked.count(ADVISE) <= REFUSED_ATTEMPTS and any("Reword" in text for text in asked)
+    assert 1 <= sum(map(asks_advice, asked)) <= REFUSED_ATTEMPTS and any("Reword" in text for text in asked)
     assert any("No model proposed" in note for note in found.summary["notes"])
 
 
 def test_a_model_that_crashes_on_advice_is_asked_once():
     model = Doubler("small", 0.7, Price(1, 1), otherwise=lambda request: 1 / 0)
-    proposer = Proposer(Ledger({"small": model}, budget=1), ["small"], asks=6, money=1)
-    assert [proposer.edits(SPACE, ["Double 2."], BEST, 1) for _ in range(3)] == [[], [], []] and len(
+    proposer = Proposer(Ledger({"small": model}, budget=1), ["small"], asks=6)
+    assert [proposer.edits(SPACE, ["Double 2."], 1, BEST, 1) for _ in range(3)] == [[], [], []] and len(
         model.requests
     ) == 1

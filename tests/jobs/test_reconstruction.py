@@ -3,6 +3,7 @@ import random
 import re
 import time
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -17,13 +18,11 @@ from moflow_nb.algorithms.red_black_colouring import progressive_widening
 from moflow_nb.evaluation.recorded import read_recording
 from moflow_nb.jobs.chains import EditedChains
 from moflow_nb.jobs.edits import Chooser, Draft
-from moflow_nb.jobs.proposer import Proposer
 from moflow_nb.jobs.reconstruction import LIBRARIES, read_library
 from moflow_nb.models.calls import Price, Reply, Request, function_model
 from moflow_nb.models.errors import MoflowError
-from moflow_nb.models.ledger import Ledger
 from moflow_nb.models.store import Store
-from moflow_nb.workflows.examples import Example
+from moflow_nb.results.flow import Flow
 from moflow_nb.workflows.workflow import Step, Workflow
 
 pytestmark = pytest.mark.usefixtures("short_searches")
@@ -152,23 +151,35 @@ def test_a_server_that_refuses_to_propose_and_has_an_outage_is_searched_all_the_
     assert found.spent == pytest.approx(server.billed)
 
 
-def test_a_proposed_role_finds_what_the_library_lacks(find):
+def test_a_rewritten_role_finds_what_the_library_lacks(find):
     def model(chat):
-        if "JSON" in chat[-1]["content"]:
-            return 'Here: [{"name": "pirate", "role": "Talk like a pirate."}]'
+        if "fenced block" in chat[-1]["content"]:
+            return "Here:\n```\nTalk like a pirate.\n```"
         return "arr matey" if "pirate" in chat[0]["content"] else "hello friend"
 
     pairs = [{"input": f"greet {n}", "output": "arr matey"} for n in range(6)]
-    assert find(pairs, [function_model(model, price=Price(1, 1))]).front[0]["label"] == "model (pirate)"
+    (step,) = find(pairs, [function_model(model, price=Price(1, 1))])[0].workflow.steps
+    assert step.role == "Talk like a pirate."
 
 
-@pytest.mark.parametrize(
-    "junk",
-    ["", "[{]", "[{}]", '[{"name": 1, "role": 2}]', '[{"name": "x", "role": "\\ud800"}]', '[{"name": [], "role": []}]'],
-)
-def test_junk_proposals_are_dropped(junk):
-    (model,) = models(lambda *_: junk, ["a"])
-    assert Proposer(Ledger({"a": model}, budget=1), ["a"], asks=1, money=1).roles([Example("in", "out")]) == []
+@pytest.mark.parametrize("hidden", list(permutations(["draft", "polish", "riddle"])), ids=" ".join)
+def test_a_step_that_is_not_among_the_primitives_is_recovered_in_its_place(find, hidden):
+    def model(chat):
+        task, _, previous = (asked := chat[-1]["content"]).partition("\n\nPrevious reply:\n")
+        if "fenced block" in asked:  # it names the one marker that only the right answers hold
+            lacking = [
+                each for each in hidden if f"{each}0" in asked and f"{each}0" not in re.sub("Right answer.*", "", asked)
+            ]
+            return f"```\n{lacking[0] if lacking else 'Try harder.'}\n```"
+        role = chat[0]["content"] if chat[0]["content"] in hidden else "plain"
+        own = [f"{role}0", *(word(role, task, n, n > 3 and previous) for n in range(5))]
+        return " ".join([*previous.split(), *own])
+
+    models = [function_model(model, price=Price(1, 1))]
+    box = Flow(Workflow(tuple(Step("model", role=role) for role in hidden)), models)
+    pairs = [{"input": run.input, "output": run.output} for run in box.map([f"task {n}" for n in range(20)])]
+    found = find(pairs, models, 0.5, primitives=["draft", "polish", "summarise"], max_length=4)
+    assert tuple(step.role for step in found[0].workflow.steps) == hidden
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])

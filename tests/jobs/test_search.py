@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from simulated import TWO, Doubler, doublers, doubling_rows, short_searches  # noqa: F401
 
+from moflow_nb import load
 from moflow_nb.jobs.edits import OPERATORS, swap
 from moflow_nb.jobs.proposer import ADVISE
 from moflow_nb.jobs.search import search
@@ -30,20 +31,27 @@ def helpful(request):
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
-def test_only_the_targets_of_rows_set_aside_reach_a_prompt(preset, searched):
+def test_a_prompt_holds_neither_its_own_target_nor_that_of_a_held_out_row(preset, searched, tmp_path):
     rows = [{"input": f"Double {n}.", "target": f"SECRET{n}"} for n in range(50)]
     model = Doubler("small", 0.6, Price(0, 0, 0.001), otherwise=helpful)
     options = {"grader": lambda answer, target: answer == str(2 * int(target[6:])), "preset": preset}
-    summary = searched(rows, [model], 1.5, objectives=["accuracy", "robustness"], **options)
+    searched(rows, [model], 1.5, objectives=["accuracy", "robustness"], **options)
     systems = [request.messages[0][1] for request in model.requests]
-    assert ADVISE in systems and any("Reword" in text for text in systems) and summary["front"]
-    shown = {n for request in model.requests for n in re.findall(r"SECRET(\d+)", str(request.messages[:-1]))}
-    last = " ".join(request.messages[-1][1] for request in model.requests)
-    assert len(shown) == 3 or (preset == "paper" and not shown)
-    assert "SECRET" not in last and not shown & set(re.findall(r"Double (\d+)", last))
+    assert any(text == ADVISE or "fenced block" in text for text in systems) and any(
+        "Reword" in text for text in systems
+    )
+    outputs = load(tmp_path).outputs()
+    held_out = set(outputs["target"][outputs["split"] == "held out"])
+    for request in model.requests:
+        shown, asked = (
+            set(re.findall(r"SECRET\d+", str(request.messages))),
+            re.match(r"Double (\d+)", request.messages[-1][1]),
+        )
+        assert held_out and not shown & held_out and not (asked and f"SECRET{asked[1]}" in shown)
 
 
-def test_hidden_tests_and_reference_code_never_reach_a_prompt(searched):
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_hidden_tests_and_reference_code_never_reach_a_prompt(preset, searched):
     class Coder(Doubler):
         def answer(self, request, number):
             return f"```python\ndef f():\n    return {super().answer(request, number)[8:]}\n```"
@@ -57,13 +65,14 @@ def test_hidden_tests_and_reference_code_never_reach_a_prompt(searched):
         for n in range(1, 9)
     ]
     model = Coder("small", 0.5, Price(0, 0, 0.001), otherwise=helpful)
-    searched(rows, [model], 0.6, objectives=["accuracy", "cost"], preset="paper", operators=OPERATORS[-3:])
+    searched(rows, [model], 0.6, objectives=["accuracy", "cost"], preset=preset, operators=OPERATORS[-3:])
     sent = str([request.messages for request in model.requests])
-    assert "Result of run tests" in sent and ADVISE[:30] in sent and "SECRET" not in sent
+    advised = ["Result of run tests", ADVISE[:30]] if preset == "paper" else ["fenced block"]
+    assert all(each in sent for each in advised) and "SECRET" not in sent
 
 
-def test_no_row_is_set_aside_when_all_are_to_be_searched():
-    assert search(doubling_rows(), doublers(), 1, dry_run=True).search_examples == 67
+def test_worked_examples_take_no_row_from_the_search():
+    assert search(doubling_rows(), doublers(), 1, dry_run=True).search_examples == 70
     assert search(doubling_rows(), doublers(), 1, dry_run=True, worked=0).search_examples == 70
     assert search(doubling_rows(), doublers(), 1, dry_run=True, holdout=0).search_examples == 100
 
@@ -126,7 +135,7 @@ def test_rows_that_an_earlier_run_searched_on_are_not_held_out(searched, tmp_pat
         ({"objectives": ["speed"]}, "no objective 'speed'"),
         ({"objectives": [lambda text, output: 1]}, "takes its function's name"),
         ({"operators": "swap"}, "list of functions"),
-        ({"worked": 60}, "60 rows cannot be shown"),
+        ({"worked": 80}, "80 rows cannot be shown"),
         ({"worked": -1}, "`worked` must be"),
         ({"around": {"latency": 1}}, "`around` should map"),
         ({"around": {"cost": -1}}, "`around` should map"),
