@@ -78,7 +78,7 @@ def rescore(
     at_hand = {_name_of(model): model for model in [*models, *swap.values()]}
     needed = sorted({step.model for workflow in old for step in workflow.steps})
     setup = Setup([at_hand.get(name, name) for name in needed], budget, **options)
-    workers, details, first = dict(setup.models), summary["details"], next(iter(old))
+    workers, details, told = dict(setup.models), summary["details"], (first := next(iter(old))).instruction
     rubric = rubric or (details.get("rubric") if not grader or str(grader).startswith("judge:") else None)
     grader = grader or (details.get("grader") if rubric == details.get("rubric") else None)
     columns = {"input": input or details.get("input"), "target": target or details.get("target")}
@@ -86,9 +86,7 @@ def rescore(
     if first.program != (program is not None):
         raise MoflowError("a program's front is scored again with `program`, and no other is")
     function = program and read_program(program)
-    grading = read_graded(
-        examples, grader, rubric, workers, told=first.instruction, for_program=first.program, **reading
-    )
+    grading = read_graded(examples, grader, rubric, workers, told=told, for_program=first.program, **reading)
     setup.add_helpers(grading.grader, at_hand=at_hand)
     task = grading.task.examples
     labels = [Example("", label) for label in first.answers.labels]  # the new rows may lack some
@@ -105,9 +103,7 @@ def rescore(
         measured, scorer = [], grading.resolve(session.ledger.fetch)
         session.summary["notes"] += grading.task.notes[1:]
         for name in old[first]["objectives"]:
-            if name in known and measurable(
-                known[name], lambda some: Space(workers, roles, some, example, first.instruction)
-            ):
+            if name in known and measurable(known[name], lambda some: Space(workers, roles, some, example, told)):
                 measured.append(known[name])
             else:
                 session.note(f"{name.capitalize()} is left out: {LACKING.get(name, 'its function was not given')}.")

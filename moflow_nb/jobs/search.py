@@ -30,7 +30,7 @@ from .edits import OPERATORS, WORDINGS, Operator, Roles, Space, read_roles, swap
 from .loop import Entries, Search, best_singles
 from .presets import SEARCH_PRESETS
 from .proposer import ASKS, Proposer, by_price
-from .rounds import HELD_OUT_SHARE, Method, checksum, conclude, front_before, run_rounds
+from .rounds import HELD_OUT_SHARE, Method, conclude, front_before, run_rounds
 from .runs import Found, RunOptions, Session, Setup, carry_out, whole_number
 from .spaces import ProgramSpace, RacedSpace
 from .tutor import Teaching, Tutor
@@ -41,7 +41,7 @@ from ..models.store import Store
 from ..results.flow import Flow
 from ..results.outputs import without_a_model
 from ..workflows.control import Lanes, last_stage
-from ..workflows.examples import Example, split
+from ..workflows.examples import Example, checksum, split
 from ..workflows.programs import Program, read_program
 from ..workflows.worked import LONGEST_LABEL, labels_of, schema_of, solved_rows, worked_sets
 from ..workflows.workflow import PROMPTS, Prompt, Step, Workflow, from_plain, read_workflow
@@ -213,7 +213,7 @@ Split = tuple[list[Example], list[Example], int]
 def split_rows(examples: Sequence[Example], holdout: float, earlier: Earlier, rng: np.random.Generator) -> Split:
     """The rows to search on, those to hold out, and how many of the first an earlier run has made unfit to hold out."""
     (searched, held), seen = split(examples, holdout, rng), set(earlier.searched)
-    stale, held = ([row for row in held if (checksum(row) in seen) == was] for was in (True, False))
+    stale, held = ([row for row in held if (checksum(row.input) in seen) == was] for was in (True, False))
     return (searched + stale)[:MOST_ROWS], held[:MOST_ROWS], len(stale)
 
 
@@ -353,6 +353,7 @@ class SearchJob:
         tables[1].usual = tables[0].usual
         proposer = self._advise(space, tables[0], limit - ledger.used)
         seeds = space.seeds(self.included, limit)
+        self.included = list(map(tables[0].as_saved, self.included))  # a program's steps, in the order asked
 
         def fits(workflow: Workflow) -> bool:
             return workflow.program == bool(brief.program) and space.allows(workflow)

@@ -138,7 +138,7 @@ class ProgramSpace(RacedSpace):
         count, steps = len(self.tutor.table.usual), [single.steps[0] for single in self.singles]
         self.singles = list(filter(None, (self.built([step] * count) for step in steps)))
         mixes = product(steps, repeat=count) if len(steps) ** count <= MOST_ASSIGNMENTS else ()
-        return [*super().seeds(own, limit), *filter(None, map(self.built, mixes))]
+        return [*super().seeds([*map(self.tutor.table.as_saved, own)], limit), *filter(None, map(self.built, mixes))]
 
     def variations(self, workflow: Workflow) -> Iterator[Workflow]:
         yield from self.reassigned(whole := self.tutor.table.as_saved(workflow))

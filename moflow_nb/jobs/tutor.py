@@ -25,7 +25,7 @@ from .proposer import Proposer
 from ..models.ledger import Call
 from ..workflows.answers import without_thinking
 from ..workflows.control import Lanes
-from ..workflows.examples import plain
+from ..workflows.examples import checksum, plain
 from ..workflows.worked import Worked, labels_of, schema_of, worked_sets
 from ..workflows.workflow import PROMPTS, Step, Workflow, prompt_of
 
@@ -101,6 +101,9 @@ class Classroom:
                 found.append(Case(row, *said, target, run.failure or table.feedback[places[row]], score))
         return found
 
+    def worked(self, case: Case, reply: str) -> Worked:
+        return Worked(case.input, reply, checksum(self.table.examples[case.row].input))
+
     def gain(self, new: Workflow, old: Workflow, rows: Sequence[int]) -> float:
         """How much better a workflow does than another, on rows that the other has met."""
         self.table.buy([Order(new, rows)], self.limit)
@@ -159,13 +162,13 @@ class Lessons(Classroom):
         cases, count = self.cases(pupil, place), self.teaching.worked
         if self.labels and all(case.reply.strip() == case.output.strip() for case in cases):
             self.study(pupil, lambda scores: len(scores) >= max(COVERING_ROWS, 5 * len(self.labels)))
-            sets = worked_sets([Worked(case.input, case.target) for case in self.cases(pupil, place)], count)[:2]
+            sets = worked_sets([self.worked(case, case.target) for case in self.cases(pupil, place)], count)[:2]
             forms = [{"temperature": 0.0, "schema": schema} for schema in (self.schema, "")]
             return self._placed(pupil, place, [each | form for each in sets for form in forms])
         source = pupil if sum(case.score >= PASSED for case in cases) >= (count or 3) else best
         self.study(source, lambda scores: (scores >= PASSED).sum() >= (count or 3))
         right = (case for case in self.cases(source, place) if case.score >= PASSED)
-        solved = [Worked(case.input, without_thinking(case.reply)) for case in right]
+        solved = [self.worked(case, without_thinking(case.reply)) for case in right]
         return self._placed(pupil, place, worked_sets(solved, count)[:2])
 
     def _placed(self, pupil: Workflow, place: int, changes: Sequence[dict[str, Any]]) -> list[Workflow]:

@@ -432,7 +432,8 @@ class Ledger:
         if not self.clock.usd_per_second:
             return Purchase(self, requests, limit).run()
         self._batches, before = self._batches + 1, self.clock.now()
-        earlier = self.store.get(name := f"clock {self._job} {self._batches}")
+        first = min(call_key(each, 0) for each in requests)  # an edited program asks other things, and is no replay
+        earlier = self.store.get(name := f"clock {self._job} {self._batches} {first}")
         Purchase(self, requests, limit, earlier and earlier[2]).run()
         elapsed, waited, _ = self.store.once(name, [now := self.clock.now(), now - before, self.store.last_call()])
         self.clock.advance(elapsed, waited, [(each, call.reply) for each in requests if (call := self.calls.get(each))])

@@ -249,8 +249,9 @@ class LiteLLMModel(Model):
             return Reply("", 0, 0, cut_off=True, failure=message)
         if isinstance(failure, Refusal) and _adapt(self.name, message, sent, learnt):
             return self(request)
-        if request.schema and (isinstance(failure, Refusal) or failure.kind == 501) and "reached" in learnt:
-            named = re.search("(?i)schema|format|grammar", message)  # else only its persistence points to the schema
+        named = re.search("(?i)schema|(?<![a-z])format|grammar", message)  # else only persistence points to the schema
+        refused = isinstance(failure, Refusal) or failure.kind == 501 or (failure.kind == 500 and named)
+        if request.schema and refused and "reached" in learnt:
             attempts, verdict = VERDICT_ATTEMPTS if named else REFUSED_ATTEMPTS, Reply("", 0, 0, failure=message)
             failure = CallError(message, False, attempts, failure.kind, verdict=verdict)
         raise failure  # out here, so that the original error and the key in it are not attached

@@ -39,6 +39,8 @@ def answer_all(workflow: Workflow, table: ReplyTable, on_done: Callable[[int], o
     while start < len(inputs):
         requests = (prompt_of(step, workflow.instruction).request(inputs[start]) for step in workflow.steps)
         worst = workflow.most_calls * max(map(ledger.worst_case, requests)) if ledger.budget < math.inf else 0.0
+        if workflow.program and worst:  # its prompts and loops are known only from the rows so far
+            worst = max(worst, 2 * table.outcome(workflow).cost.max(), ledger.budget / (start + 1) ** 2)
         count = min(MOST_AT_A_TIME, (ledger.budget - ledger.spent) / worst if worst > 0 else math.inf)
         rows = range(start, start := min(start + max(int(count), 1), len(inputs)))
         if not table.buy([Order(workflow, rows)]):
@@ -83,7 +85,8 @@ class Flow:
             raise MoflowError(f"a workflow's input is text or a row, not {type(example.input).__name__}")
         tested = any(step.when == "tests fail" or "run tests" in step.tools for step in self.workflow.steps)
         tests = (tests or example.visible_tests or visible_tests_in(example.input)) if tested else ()
-        return Example(example.input, visible_tests=tuple(tests), row=example.row, where=example.where)
+        row = {name: cell for name, cell in example.row.items() if name != "target"}
+        return Example(example.input, visible_tests=tuple(tests), row=row, where=example.where)
 
     def __call__(self, text: Input, visible_tests: Sequence[str] = ()) -> Run:
         """Answer one input: text, or a row as a mapping."""
@@ -105,7 +108,7 @@ class Flow:
         """
         if self.workflow.program and not self.program:
             raise MoflowError(
-                "these are the steps of a program: give it, as load(..., program=) or --program FILE.py:NAME"
+                "these steps need their program: give it as load(..., program=) or --program FILE.py:NAME"
             )
         examples = list(map(self._example, inputs))
         usd, (models, settings) = math.inf if budget is None else above_zero("the budget", budget), self._resolved
@@ -118,9 +121,8 @@ class Flow:
                 bar.update(0)
 
             ledger.reservations, ledger.on_spend = self._reservations, show
-            return answer_all(
-                self.workflow, table_for(self.program, examples, ledger, kind=self.workflow.answers), bar.update
-            )
+            table = table_for(self.program, examples, ledger, kind=self.workflow.answers)
+            return answer_all(self.workflow, table, bar.update)
 
     def save(self, path: str | Path) -> None:
         """Write the workflow as YAML."""

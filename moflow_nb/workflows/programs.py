@@ -6,14 +6,16 @@
 __all__ = ['Program', 'UNPAID', 'MOST_TRIALS', 'told_with_traceback', 'read_program', 'as_messages', 'ProgramRun', 'run_together']
 
 # %% ../../nbs/3_workflows/43_programs.ipynb #3f4f1c91
+import asyncio
 import inspect
-import json
 import re
 import runpy
 import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,7 @@ from greenlet import GreenletExit, getcurrent, greenlet
 from ..models.calls import Messages, Request
 from ..models.errors import MoflowError
 from ..models.ledger import Call, Fetch
-from .examples import Example
+from .examples import Example, cell_text
 from .workflow import MOST_CALLS, Step, Workflow, prompt_of
 
 # %% ../../nbs/3_workflows/43_programs.ipynb #3487f6cb
@@ -53,17 +55,13 @@ def read_program(program: Any) -> Program:
 
 def as_messages(name: Any, prompt: Any) -> Messages:
     """What `ask` was given, checked."""
-    listed = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-    pairs: list[Any] = [
-        (each.get("role"), each.get("content")) if isinstance(each, Mapping) else each for each in listed or [()]
-    ]
-    if not all(
-        len(pair) == 2 and not isinstance(pair, str) and all(isinstance(part, str) for part in pair) for pair in pairs
-    ):
+    listed = prompt if prompt and isinstance(prompt, list | tuple) else [{"role": "user", "content": prompt}]
+    pairs = [(each.get("role"), each.get("content")) if isinstance(each, Mapping) else each for each in listed]
+    if not all(isinstance(pair, tuple) and [isinstance(part, str) for part in pair] == [True, True] for pair in pairs):
         raise TypeError(f"ask takes text, or chat messages whose role and content are text, not {prompt!r:.80}")
     if not (isinstance(name, str) and name):
         raise TypeError(f"ask takes a step's name first, not {name!r:.60}")
-    return tuple((role, text.encode(errors="replace").decode()) for role, text in pairs)
+    return tuple((str(role), str(text).encode(errors="replace").decode()) for role, text in pairs)
 
 # %% ../../nbs/3_workflows/43_programs.ipynb #1750e26e
 UNPAID, MOST_TRIALS = "the budget does not cover this call", 100
@@ -80,44 +78,54 @@ class ProgramRun:
         self.output = self.failure = ""
         self._repeats, self._outage = Counter[Request](), list[BaseException]()
         self._runner = greenlet(lambda _: program({**example.row, "input": text}, self._ask))
+        self._runner.gr_context, self._home = copy_context(), (self._runner, asyncio._get_running_loop())
 
     def advance(self, call: Call | None = None) -> Request | None:
         """Hand the program a reply, and get its next request; None once it has ended."""
         try:
             said = self._runner.switch(call)
         except (Exception, SystemExit) as error:
-            row = f"{self.example.where or 'the input'} ({self.example.input!r:.80})"
-            raise told_with_traceback(f"the program stopped on {row}", error) from error
+            if not self.failure:
+                row = f"{self.example.where or 'the input'} ({self.example.input!r:.80})"
+                last = [f", after {name!r} got {each.reply.text!r:.200}" for name, each in self.asked[-1:]]
+                raise told_with_traceback(f"the program stopped on {row}{''.join(last)}", error) from error
         if self._outage:
             raise self._outage[0]
         if self.failure:
-            self._runner.throw()  # its `finally` blocks run now
+            self.stop()
         elif self._runner.dead:
-            self.output = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False, default=str)
+            self.output = "" if said is None else cell_text(said)
             self.failure = "the program returned None, and not its answer" * (said is None)
         return None if self._runner.dead or self.failure else said
+
+    def stop(self) -> None:
+        """Run the `finally` blocks of a program that is waiting."""
+        if self._runner:
+            self.failure = self.failure or UNPAID
+            with suppress(Exception):
+                self._runner.throw()
 
     def _ask(self, name: str, prompt: Any) -> str:
         messages, steps = as_messages(name, prompt), self.workflow.steps
         step = next((each for each in steps if each.name == name), Step(steps[-1].model))
         request = prompt_of(step, self.workflow.instruction).chat(messages, self.trial, self.example.input)
         self._repeats[request] += 1
-        if self._repeats.total() > MOST_CALLS:
+        request = request._replace(sample=self.trial + MOST_TRIALS * (self._repeats[request] - 1))
+        can_pause = self._home == (getcurrent(), asyncio._get_running_loop())
+        if self._repeats.total() > MOST_CALLS and not self.failure:
             self.failure = f"the program asked {name!r} again after {MOST_CALLS} calls on one row, which is the limit"
-        elif call := self._reply(request._replace(sample=self.trial + MOST_TRIALS * (self._repeats[request] - 1))):
+        if not self.failure and (call := self._runner.parent.switch(request) if can_pause else self._buy(request)):
             self.asked.append((name, call))
             if not call.reply.failure:
                 return call.reply.text
             self.failure = call.reply.failure
         self.failure = self.failure or UNPAID
-        if getcurrent() is self._runner:
+        if can_pause:
             self._runner.parent.switch(None)  # never to be resumed, so no `except` of the user's can go on asking
         raise GreenletExit
 
-    def _reply(self, request: Request) -> Call | None:
-        if getcurrent() is self._runner:
-            return self._runner.parent.switch(request)  # type: ignore[no-any-return]
-        try:  # the program asks from a thread of its own
+    def _buy(self, request: Request) -> Call | None:
+        try:
             return self._fetch([request])[0]
         except Exception as error:
             self._outage.append(error)
@@ -126,7 +134,11 @@ class ProgramRun:
 # %% ../../nbs/3_workflows/43_programs.ipynb #ddb82c18
 def run_together(runs: Sequence[ProgramRun], fetch: Fetch) -> None:
     """Take all the runs to their ends, with one batch of calls for each turn."""
-    waiting = {run: request for run in runs if (request := run.advance())}
-    while waiting:
-        calls = zip(waiting, fetch(list(waiting.values())), strict=True)
-        waiting = {run: request for run, call in calls if (request := run.advance(call))}
+    try:
+        waiting = {run: request for run in runs if (request := run.advance())}
+        while waiting:
+            calls = zip(waiting, fetch(list(waiting.values())), strict=True)
+            waiting = {run: request for run, call in calls if (request := run.advance(call))}
+    finally:
+        for run in runs:
+            run.stop()

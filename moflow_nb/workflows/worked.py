@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from .examples import Example, plain
+from .examples import Example, checksum, plain
 
 # %% ../../nbs/3_workflows/39_worked.ipynb #5c29ee76
 TERM = re.compile(r"[\u0e00-\u0eff\u2e80-\ud7ff]|\w{1,5}")
@@ -58,6 +58,7 @@ class Worked:
 
     input: str
     output: str
+    row: int | None = None  # the checksum of its row's input: a later step's own input differs from run to run
 
 
 class WorkedSet(tuple[Worked, ...]):
@@ -84,7 +85,8 @@ class WorkedSet(tuple[Worked, ...]):
     def shown(self, text: str, nearest: int = 0, row: str = "") -> list[Worked]:
         """All but those of this text and of the row that it came from; or the nearest, the very nearest last."""
         own, places = {plain(text), plain(row)}, self._index.ranked(text) if nearest else range(len(self))
-        others = [self[place] for place in places if self._inputs[place] not in own]
+        stem = checksum(row or text)
+        others = [self[place] for place in places if self._inputs[place] not in own and self[place].row != stem]
         return others[:nearest][::-1] if nearest else others
 
 # %% ../../nbs/3_workflows/39_worked.ipynb #aab1e849

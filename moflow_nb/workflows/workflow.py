@@ -91,10 +91,15 @@ class Workflow:
             raise MoflowError("a workflow needs at least one step")
         if self.steps[0].vote or self.steps[0].when != "always":
             raise MoflowError("the first step has no step before it, so it can have neither `vote` nor `when`")
-        if self.program and not self.is_chain:
-            raise MoflowError("a program's steps take no `samples`, `vote`, `when` or `repeat`: its code decides those")
+        if self.program and (not self.is_chain or any(step.tools for step in self.steps)):
+            raise MoflowError(
+                "a program's steps take no `samples`, `vote`, `when`, `repeat` or `tools`: its code decides"
+            )
         if (calls := self.most_calls) > MOST_CALLS:
             raise MoflowError(f"this workflow can make {calls} calls for one input; the limit is {MOST_CALLS}")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Workflow) and self._identity == other._identity
 
     def __hash__(self) -> int:
         return self._hash
@@ -104,8 +109,12 @@ class Workflow:
         return Workflow, (self.steps, self.instruction, self.answers, self.program)
 
     @cached_property
+    def _identity(self) -> object:
+        return self.steps, self.instruction, tuple(step.name for step in self.steps if self.program)
+
+    @cached_property
     def _hash(self) -> int:
-        return hash((self.steps, self.instruction))
+        return hash(self._identity)
 
     @cached_property
     def groups(self) -> list[list[Step]]:
@@ -192,9 +201,8 @@ def prompt_of(step: Step, instruction: str = "", sees: Sees = "task", in_program
     """A step's prompt. Tools work on an earlier reply, so a step that sees none has none."""
     system = "\n\n".join(filter(None, [instruction, step.role, PROMPTS["patterns"].get(step.pattern)]))
     tools, sampling = () if sees == "task" else step.tools, (step.temperature, step.max_tokens, step.reasoning_effort)
-    return Prompt(
-        step.model, system, step.examples, sees, tools, *sampling, step.nearest, step.schema, step.name * in_program
-    )
+    name = step.name if in_program else ""
+    return Prompt(step.model, system, step.examples, sees, tools, *sampling, step.nearest, step.schema, name)
 
 # %% ../../nbs/3_workflows/40_workflow.ipynb #44f1fc60
 def to_plain(workflow: Workflow) -> dict[str, Any]:
