@@ -1240,6 +1240,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                         'moflow_nb/jobs/tutor.py'),
                                       'moflow_nb.jobs.tutor.instruction_in': ( '0_course/learning_from_mistakes.html#instruction_in',
                                                                                'moflow_nb/jobs/tutor.py'),
+                                      'moflow_nb.jobs.tutor.lessons_in': ( '0_course/learning_from_mistakes.html#lessons_in',
+                                                                           'moflow_nb/jobs/tutor.py'),
                                       'moflow_nb.jobs.tutor.models_of': ( '0_course/learning_from_mistakes.html#models_of',
                                                                           'moflow_nb/jobs/tutor.py'),
                                       'moflow_nb.jobs.tutor.rewrite_request': ( '0_course/learning_from_mistakes.html#rewrite_request',

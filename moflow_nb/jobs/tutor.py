@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REWRITE', 'LONGEST_PART', 'LONGEST_INSTRUCTION', 'PASSED', 'BATCH', 'COVERING_ROWS', 'FIRST_SHARE', 'MOST_SHARE',
            'PER_GAIN', 'LEAST_GAIN', 'PATIENCE', 'LESSONS_A_ROUND', 'Case', 'rewrite_request', 'instruction_in',
-           'Classroom', 'call_of', 'Teaching', 'Lessons', 'models_of', 'Tutor']
+           'Classroom', 'call_of', 'Teaching', 'Lessons', 'models_of', 'lessons_in', 'Tutor']
 
 # %% ../../nbs/0_course/16_learning_from_mistakes.ipynb #4f917f7b
 import math
@@ -184,6 +184,10 @@ def models_of(workflow: Workflow) -> tuple[str, ...]:
     return tuple(step.model for step in workflow.steps)
 
 
+def lessons_in(workflow: Workflow) -> object:
+    return tuple((step.role, step.examples) for step in workflow.steps if step.learnt)
+
+
 class Tutor(Lessons):
     """Decides which step of which workflow gets which lesson, and for how much money."""
 
@@ -191,7 +195,7 @@ class Tutor(Lessons):
         super().__init__(table, proposer, teaching)
         self.spent = self.wasted = 0.0
         self._origins, self._tried, self._misses = dict[Workflow, Workflow](), Counter[object](), 0
-        self._outgrown = set[Workflow]()
+        self._outgrown = set[object]()  # on any model: what improved on them is tried there too
         self._improving: Workflow | None = None  # the last lesson's result, to build on
 
     def lessons(self, leaders: Sequence[Workflow], values: Values, limit: float) -> list[Edit]:
@@ -203,7 +207,9 @@ class Tutor(Lessons):
             room = min(
                 (FIRST_SHARE + PER_GAIN * max([0, *gains])) * money - self.wasted, MOST_SHARE * money - self.spent
             )
-            pupils = [each for each in leaders if scores.get(each, 1) < PASSED and each not in self._outgrown]
+            pupils = [
+                each for each in leaders if scores.get(each, 1) < PASSED and lessons_in(each) not in self._outgrown
+            ]
             merits = [round(values[each] @ weights, 6) - 0.1 * self._tried[models_of(each)] for each in pupils]
             pupil = self._improving or (pupils[int(np.argmax(merits))] if pupils else None)
             if not pupil or room <= 0 or self._misses >= PATIENCE * len(pupil.steps):
@@ -232,7 +238,7 @@ class Tutor(Lessons):
         self._tried["examples", place] += bool(shows and failed)
         if kept and self.gain(kept[0], pupil, list(self.scores(pupil))) > 1e-9:
             self._improving, self._misses = kept[0], 0
-            self._outgrown.add(pupil)
+            self._outgrown.add(lessons_in(pupil))
         elif not (shows and failed):
             self._tried.update([place, models_of(pupil)])
             self._misses += 1

@@ -17,14 +17,13 @@ from matplotlib.figure import Figure
 
 from benchmarks import peer_curves
 from benchmarks.folders import RELEASED
-from benchmarks.pipeline_table import PIPELINES
 from benchmarks.problems import SEEDS
 from benchmarks.readings import cells, curves
 from benchmarks.seeds import PROCESSES
 from benchmarks.tasks import regrets
 
 # The default needs a search for each budget, so it is run only at a few, over the range in which the curves fall.
-BUDGETS = {"cruxeval": (0.5, 2, 8), "humaneval": (1, 4, 16)} | dict.fromkeys(PIPELINES, (2, 8))
+BUDGETS = {"cruxeval": (0.5, 2, 8), "humaneval": (1, 4, 16), "hotpotqa": (1, 2, 4, 8), "gpqa": (2, 4, 8)}
 UNHINTED = "default, no hints"
 
 
