@@ -190,11 +190,12 @@ class Earlier(NamedTuple):
     abilities: list[dict[str, float]]  # how far each model did better than its price
     workflows: list[dict[str, Any]]
     searched: list[int]
+    teaching: list[int]
 
 
 def read_earlier(runs: Any) -> Earlier:
     """What some runs hand on: folders or results, one or a list."""
-    earlier = Earlier([], [], [])
+    earlier = Earlier([], [], [], [])
     for run in runs if isinstance(runs, list | tuple) and not hasattr(runs, "folder") else [runs]:
         if not isinstance(folder := getattr(run, "folder", run), str | Path):
             raise MoflowError(f"`start_from` takes run folders or results, not {run!r:.60}")
@@ -204,6 +205,7 @@ def read_earlier(runs: Any) -> Earlier:
             earlier.abilities.extend(filter(None, [summary["details"].get("abilities")]))
             earlier.workflows.extend(entry["workflow"] for entry in summary["front"])
             earlier.searched.extend(store.get("searched"))
+            earlier.teaching.extend(store.get("teaching") or ())
     return earlier
 
 
@@ -214,7 +216,12 @@ def split_rows(examples: Sequence[Example], holdout: float, earlier: Earlier, rn
     """The rows to search on, those to hold out, and how many of the first an earlier run has made unfit to hold out."""
     (searched, held), seen = split(examples, holdout, rng), set(earlier.searched)
     stale, held = ([row for row in held if (checksum(row.input) in seen) == was] for was in (True, False))
-    return (searched + stale)[:MOST_ROWS], held[:MOST_ROWS], len(stale)
+    teaching = set(earlier.teaching)  # these go last again, where they do not vouch for what they taught
+    return (
+        sorted((searched + stale)[:MOST_ROWS], key=lambda row: checksum(row.input) in teaching),
+        held[:MOST_ROWS],
+        len(stale),
+    )
 
 
 def read_included(include: Any, models: Mapping[str, Model], program: bool) -> list[Workflow]:
@@ -369,6 +376,8 @@ class SearchJob:
         ceiling, baseline = ledger.budget, baseline_of(search, self.included)
         front, baselines = conclude(session, search, tables[1], objectives, best_singles(search, BASELINES) | baseline)
         details["baseline"] = next((baselines[each]["workflow"] for each in baseline), None)
+        if any(step.learnt for each in front for step in each.steps):
+            ledger.store.put("teaching", [checksum(brief.searched[row].input) for row in space.tutor.rows])
         if isinstance(search.evaluator, Racing):
             details["abilities"] = abilities(search.evaluator.surrogate, search.evaluator.measured())
         if proposer.asked:

@@ -6,17 +6,21 @@ import pytest
 from benchmarks import readings
 from benchmarks.matrix_ucb import matrix_ucb, pulls
 from benchmarks.pipeline_table import PIPELINES, PREFERENCES, Pipeline
-from moflow_nb.evaluation.replies import Order, ReplyTable
+from moflow_nb.evaluation.replies import Order, ProgramTable
 from moflow_nb.models.ledger import Ledger
+from moflow_nb.workflows.workflow import Step, Workflow
 
 
 @pytest.mark.parametrize("name", PIPELINES)
 def test_a_replay_costs_what_was_recorded_and_pays_for_a_first_step_once(name, shared_data):
     pipeline, rows = Pipeline(name, 0), 3
     recorded, matrix = pipeline.table, pipeline.matrix()
-    table = ReplyTable(pipeline.examples[:rows], Ledger({model.name: model for model in pipeline.models}))
+    table = ProgramTable(
+        recorded.program, pipeline.examples[:rows], Ledger({model.name: model for model in pipeline.models})
+    )
     for models, arm in recorded.arms.items():
-        table.buy([Order(workflow := recorded.workflow(models), range(rows))])
+        workflow = Workflow(tuple(map(Step, models, recorded.steps)), program=True)
+        table.buy([Order(workflow, range(rows))])
         assert table.outcome(workflow).cost == pytest.approx(recorded.usd[arm, pipeline.questions[:rows]], rel=0.01)
         assert {run.answer for run in table.runs(workflow, range(rows))} == {str(arm)}
     assert table.ledger.spent == pytest.approx(matrix.prices[np.unique(matrix.calls[:, :rows])].sum(), rel=1e-3)

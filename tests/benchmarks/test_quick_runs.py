@@ -8,6 +8,7 @@ from benchmarks.__main__ import NAMES, PEERS
 
 # Their quick forms take many seconds, and other tests run the same code.
 SLOW = {
+    "idle_prompts",
     "intents",
     "intents_dspy",
     "cheap_accuracy",
@@ -19,7 +20,7 @@ SLOW = {
     "voting",
     "widgets",
 }
-NEED_RECORDINGS = {"intents", "intents_dspy", "name_the_model", "quality"}
+NEED_RECORDINGS = {"idle_prompts", "intents", "intents_dspy", "name_the_model", "quality"}
 CHECKS = {
     "engine_speed": lambda table: table.loc[(5, "moflow-nb"), "share of the front"] == 1,
     "interfaces": lambda table: set(table.index.get_level_values(0)) == {"Python", "command line", "widgets"},
