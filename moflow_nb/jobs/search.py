@@ -448,6 +448,7 @@ def search(
     if function and not method.races:
         raise MoflowError(f"the preset {preset!r} builds its own workflows: search a program with the default")
     columns: dict[str, Any] = {"input": input, "target": target, "for_program": bool(function)}
+    columns["told"] = (instruction or "") if function else None  # a program reads its rows as it will in service
     grading = read_graded(examples, grader, rubric, setup.models, seed=seed, **columns)
     (task, grader, _), candidates = grading, dict(setup.models)
     parts = [instruction] if function else [task.system, task.instruction if instruction is None else instruction]

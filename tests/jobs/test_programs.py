@@ -317,6 +317,14 @@ def test_row_holds_the_other_columns_and_never_the_target(shop):
     assert seen[-1] == {"input": "order 4", "shop": "shop1"}
 
 
+def test_a_program_gets_a_chats_system_message_in_service_as_in_the_search(shop):
+    seen, rows = [], [{"system": "Be exact.", "input": row["input"], "target": row["target"]} for row in ROWS]
+    flow = shop.search(lambda row, ask: seen.append(row) or answer(row, ask), rows=rows)[0]
+    searched_on = list(seen)
+    flow.map(rows)
+    assert all(row in seen[len(searched_on) :] and "Be exact." in row["input"] for row in searched_on)
+
+
 def test_an_exception_stops_the_run_with_its_traceback_and_row_and_loses_nothing(shop):
     open_rows, broken = Counter(), True
 
@@ -513,3 +521,8 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
         assert "--program" in moflow("run flow.yaml rows.csv")
         again = moflow("rescore found rows.csv --budget 0.1 --run again", "answer")
         assert max(entry["objectives"]["accuracy"] for entry in again["front"]) == 1
+
+
+def test_a_programs_steps_are_tried_in_the_users_roles(shop):
+    shop.search(answer, roles=["", "Be exact."])
+    assert {messages[-1][1].split()[0] for _, messages in shop.calls if len(messages) > 1} == {"Find", "Double"}
