@@ -118,7 +118,7 @@ class LogScale(NamedTuple):
     ceiling: float  # its utility is 0
 
 
-LOG_SCALES = {"cost": LogScale("USD per example", 3, 1e-7, 10), "latency": LogScale("seconds", 2, 0.01, 1000)}
+LOG_SCALES = {"cost": LogScale("dollars per run", 3, 1e-7, 10), "latency": LogScale("seconds", 2, 0.01, 1000)}
 MOST_UTILITY = 3.0
 
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Output', 'TYPES', 'MAPPINGS', 'do_search', 'do_reconstruct', 'do_front', 'do_rescore', 'do_pick', 'do_outputs',
-           'do_run', 'do_demo', 'Parser', 'named_number', 'template', 'old_and_new', 'parser', 'main']
+           'do_run', 'do_demo', 'Parser', 'pair', 'parser', 'main']
 
 # %% ../../nbs/9_front_ends/95_command_line.ipynb #9eeb762f
 import json
@@ -13,8 +13,9 @@ import sys
 import tomllib
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import asdict
+from functools import partial
 from importlib.resources import files
 from io import TextIOWrapper
 from itertools import product
@@ -115,26 +116,16 @@ class Parser(ArgumentParser):
         raise MoflowError(f"{message} (see `{self.prog} --help`)")
 
 
-def named_number(text: str) -> tuple[str, float]:
-    name, _, number = text.partition("=")
-    try:
-        return name.strip(), float(number)
-    except ValueError:
-        raise ArgumentTypeError(f"expected NAME=NUMBER, such as accuracy=0.9, not {text!r}") from None
+def pair(kind: type, expected: str, text: str) -> tuple[str, Any]:
+    with suppress(ValueError):
+        name, value = filter(None, text.split("=", 1))
+        return name.strip(), kind(value)
+    raise ArgumentTypeError(f"expected {expected}, not {text!r}")
 
 
-def template(text: str) -> str:
-    return text.replace(r"\n", "\n")  # a shell leaves it as typed
-
-
-def old_and_new(text: str) -> tuple[str, str]:
-    old, _, new = text.partition("=")
-    if not (old and new):
-        raise ArgumentTypeError(f"expected OLD=NEW, with a model's name on each side, not {text!r}")
-    return old, new
-
-
-TYPES = {each.__name__: each for each in (int, float, named_number, template, old_and_new)}
+TYPES = {"int": int, "float": float, "template": lambda text: text.replace(r"\n", "\n")}  # a shell leaves \n as typed
+TYPES["named_number"] = partial(pair, float, "NAME=NUMBER, such as accuracy=0.9")
+TYPES["old_and_new"] = partial(pair, str, "OLD=NEW, with a model's name on each side")
 MAPPINGS = {"around", "swap", "prefer", "at_least", "at_most"}
 
 

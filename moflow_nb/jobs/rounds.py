@@ -21,8 +21,7 @@ from .presets import preset_named
 from .runs import Session, whole_number
 from ..models.errors import MoflowError
 from ..results.coverage import coverage
-from ..results.new_prices import usage_of
-from ..results.outputs import nothing_scores, stored_outputs
+from ..results.outputs import nothing_scores, stored_outputs, usage_of
 from ..workflows.examples import checksum
 from ..workflows.workflow import Workflow, from_plain, to_plain
 

@@ -141,7 +141,7 @@ class Found(NamedTuple):
     models: Sequence[Model]
 
 # %% ../../nbs/6_jobs/57_runs.ipynb #c52cf848
-LINE = "|{bar:12}| {desc} in {elapsed}, {remaining} left at this pace{postfix}"
+LINE = "|{bar:12}| {desc} in {elapsed}, at most {remaining} left at this pace{postfix}"
 
 
 class Progress(Traffic):

@@ -121,25 +121,9 @@ def earned(trace: Trace, path: Sequence[int]) -> Vector:
 
 def sentence(trace: Trace, at: int, phase: str) -> str:
     """What happens in one phase of an event."""
-    event, named = trace[at], partial(name_of, trace)
-    if not at:
-        return "The search has only its root."
-    if phase == "back up":
-        before, after = (set(map(tuple, trace.front(time).tolist())) for time in (at - 1, at))
-        change = f"gained {counted(len(after - before), 'point')} and lost {len(before - after)}"
-        change = change if before != after else "stayed as it was"
-        return f"{counted(len(event.get('sets', ())), 'set')} changed; the front {change}."
-    if "value" not in event:
-        return f"No path is taken: new evidence changed {counted(len(event.get('estimates', ())), 'estimate')}."
-    path, known = event["path"], int(event["selected"])
-    if phase == "select":
-        return why(trace, 0, at)[1] + f" Known nodes lead on to {named(path[known - 1])}." * (known > 1)
-    if phase == "evaluate":
-        return f"The path to {named(path[-1])} is worth {Units(trace).point(earned(trace, path) + event['value'])}."
-    if known == len(path):
-        return "Nothing is added: the whole path was known."
-    growth = counted(len(event.get("nodes", ())), "node")
-    return f"At #{path[known - 1]}, {named(path[known])} leads to {named(path[known + 1])}. The tree grows by {growth}."
+    fronts = (set(map(tuple, trace.front(max(time, 0)).tolist())) for time in (at - 1, at))
+    facts = {"trace": trace, "at": at, "phase": phase, "fronts": fronts, "why": why, "earned": earned}
+    return render("sentence.txt", units=Units(trace), **facts).strip()
 
 # %% ../../nbs/7_views/84_stepper.ipynb #fe1ae0d3
 def made_of(trace: Trace, node: int, at: int, point: Vector) -> tuple[list[Vector], str]:
@@ -273,25 +257,20 @@ class Scene:
         for each, curve in zip(everyone, curves, strict=True):
             self.curve.axes += self.curve.line(curve, GREY, "stroke-dasharray='4 3'" * (each is not trace))
 
-    def plots(self, at: int, phase: str, pair: tuple[int, int]) -> dict[str, Any]:
-        """The front with one point marked, this path's or the preferred one; and the hypervolume."""
-        event, plot, sets_at = self.trace[at], self.plot(pair), max(at - (phase != "back up"), 0)
-        front, marked = self.trace.front(sets_at), None
-        if this_path := phase == "evaluate" and "value" in event:
-            marked = (earned(self.trace, event["path"]) + event["value"])[list(pair)].clip(plot.low, plot.high)
-        elif "preference" in event and len(front):
-            marked = best_point(front, event["preference"] / self.units.span)[list(pair)]
-        marks = plot.marks(front[:, pair], "●", BLUE, lambda n: self.units.point(front[n]))
-        parts = {"plot": plot, "marks": marks, "count": len(front), "marked": marked, "this_path": this_path}
-        return parts | {"volume": [sets_at, self.volume(sets_at)]}
-
     def draw(self, at: int, phase: str, node: int, top: int, pair: tuple[int, int]) -> Picture:
         at, last = min(at, len(self.trace) - 1), len(self.trace.nodes) - 1
         tree, event = self.tree(top if 0 <= top <= last else None), self.trace[at]
         if node not in tree.places and node <= last:
             tree = self.tree(self.trace.nodes[node].parent)
         path = event.get("path", [])[: event.get("selected") if phase == "select" else None]
-        parts = self.plots(at, phase, pair) | {"path": path, "whole": tree is self.tree(None)}
+        front, marked, plot = self.trace.front(sets_at := max(at - (phase != "back up"), 0)), None, self.plot(pair)
+        if this_path := phase == "evaluate" and "value" in event:
+            marked = (earned(self.trace, event["path"]) + event["value"])[list(pair)].clip(plot.low, plot.high)
+        elif "preference" in event and len(front):
+            marked = best_point(front, event["preference"] / self.units.span)[list(pair)]
+        marks = plot.marks(front[:, pair], "●", BLUE, lambda n: self.units.point(front[n]))
+        parts = {"plot": plot, "marks": marks, "count": len(front), "marked": marked, "this_path": this_path}
+        parts |= {"path": path, "whole": tree is self.tree(None), "volume": [sets_at, self.volume(sets_at)]}
         parts |= {"sentence": sentence(self.trace, at, phase), "inspector": inspector(self.trace, node, at, phase)}
         drawn = tree.draw(max(at - (phase == "select"), 0), path, node)
         return picture("scene.html", PLOTS + tree.height, scene=self, at=at, phase=phase, tree=drawn, **parts)

@@ -15,7 +15,7 @@ from moflow_nb.evaluation.objectives import read_objectives, utility
 from moflow_nb.front_ends.cli import main
 from moflow_nb.models.store import Store
 from moflow_nb.results.lookup import Front, OutOfReach, aim
-from moflow_nb.results.new_prices import repriced
+from moflow_nb.results.outputs import repriced
 
 CHEAP = {"cost": 1}
 

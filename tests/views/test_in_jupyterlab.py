@@ -297,7 +297,8 @@ def test_the_explorer_is_pick(lab):
     expect(canvas(view)).to_contain_text(
         "No pick: no workflow has accuracy at least 0.5 and cost at most 0.0007 dollars"
     )
-    expect(view.get_by_role("button", name="Save the pick")).to_be_disabled()
+    press(view, "Save the pick")
+    expect(view).to_contain_text("Not saved: there is no pick")
 
 
 def test_a_running_search_shows_its_front_and_an_interrupt_leaves_a_result(lab):

@@ -165,7 +165,7 @@ def test_progress_leaves_out_reservations_and_says_when_it_retries(tmp_path):
 
     found = search_watching(reply, tmp_path, stream)
     lines = [line for line in stream.getvalue().split("\r") if line.strip()]
-    spent = [float(re.search(r"spent \$(\S+) of \$20 in \S+, \S+ left", line)[1]) for line in lines]
+    spent = [float(re.search(r"spent \$(\S+) of \$20 in \S+, at most \S+ left", line)[1]) for line in lines]
     assert spent == sorted(spent) and 0 < spent[-1] <= found.spent + 1e-4
     assert any("retrying" in line for line in lines) and "retrying" not in lines[-1]
 

@@ -25,9 +25,19 @@ from moflow_nb.algorithms.tree import Tree
 from moflow_nb.evaluation.entries import new_entry
 from moflow_nb.evaluation.objectives import MOST_UTILITY, utility
 from moflow_nb.models.errors import MoflowError
+from moflow_nb.results.flow import Flow
 from moflow_nb.results.lookup import Front
-from moflow_nb.views.explorer import backup_view, candidates, colouring_view, explore, recoloured, zooming_view
-from moflow_nb.views.front_explorer import front_explorer, save_pick, winners
+from moflow_nb.views.explorer import (
+    backup_view,
+    candidates,
+    colouring_view,
+    explore,
+    front_explorer,
+    recoloured,
+    save_pick,
+    winners,
+    zooming_view,
+)
 from moflow_nb.views.pages import as_html, as_text, plot_front
 from moflow_nb.views.stepper import (
     PHASES,
@@ -344,27 +354,33 @@ def test_the_map_agrees_with_lookup():
         assert front.best(weights, at_most={"cost": 0.7}) == winner
 
 
-def test_impossible_settings_are_explained_and_cannot_be_saved():
+def test_impossible_settings_are_explained_and_cannot_be_saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     summary = summary_of(NAMES[:2])
     summary["front"][0]["objectives"] = {"accuracy": 1.0, "cost": 1.0}
     view, front = front_explorer(summary), Front(summary["front"])
-    save = view.children[-2].children[-2]
+
+    def saves():
+        view.children[-2].children[-2].click()
+        return (tmp_path / "flow.yaml").exists()
+
     view.set(limit0=str(front.values["accuracy"].max()), limit1=str(front.values["cost"].min()))
     assert "The nearest is" in view.picture.above
-    assert save.disabled
+    assert not saves()
     for typed in ["high", "-1", "nan"]:
         view.set(limit0=typed, limit1="")
-        assert "must be a number of 0 or more" in view.picture.above and save.disabled
+        assert "must be a number of 0 or more" in view.picture.above and not saves()
     view.set(limit0="", confidence=0.5)
-    assert not save.disabled
+    assert saves()
     view.set(weight0=0, weight1=0)
     assert "at least one weight" in view.picture.above
 
 
 def test_the_explorer_saves_as_a_flow_does(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    first, second, *_ = summary_of(NAMES[:2])["front"]
-    assert all(save_pick(entry, "~/new/flow.yaml").startswith("Saved") for entry in (first, second))
+    first, second = (Flow(Workflow((Step(f"model{n}"),))) for n in range(2))
+    assert all(save_pick(flow, "~/new/flow.yaml").startswith("Saved") for flow in (first, second))
+    assert save_pick(None, "~/new/flow.yaml").startswith("Not saved")
     for name in [tmp_path, "", "a\x00b"]:
         assert save_pick(first, str(name)).startswith("Not saved")
     assert read_workflow(tmp_path / "new/flow.yaml").steps[0].model == "model1"
