@@ -5,6 +5,7 @@ format:
   html:
     theme: cosmo
     toc: true
+    css: styles.css
     grid: { body-width: 1050px }
 
 website:
@@ -17,7 +18,19 @@ website:
     contents:
       - index.ipynb
       - 00_tour.ipynb
-      - { section: Manual, contents: "manual/*" }
+      - section: Manual
+        contents:
+          - manual/tasks.ipynb
+          - manual/pipeline.ipynb
+          - manual/models.ipynb
+          - manual/runs.ipynb
+          - manual/trust.ipynb
+          - manual/reconstruct.ipynb
+          - manual/widgets.ipynb
+          - manual/extend.ipynb
+          - manual/api.ipynb
+          - manual/figures.ipynb
+          - manual/architecture.ipynb
       - { section: Course, contents: "0_course/*" }
       - { section: Lab, contents: "8_lab/*" }
       - section: Parts

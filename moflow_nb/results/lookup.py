@@ -207,7 +207,7 @@ def gains(entry: Entry, rival: Entry) -> str:
             parts.append(f"saves {ranged(name, [saving, saving - up, saving + down])}, or {saving / theirs:.0%}")
         else:
             parts.append(f"adds {ranged(name, [abs(saving), -saving - down, -saving + up])}")
-    return f"{'held out' if checked else 'estimated'}: {'; '.join(parts)}"
+    return f"{'held out' if checked else 'estimated with 90% intervals'}: {'; '.join(parts)}"
 
 # %% ../../nbs/5_results/55_lookup.ipynb #e150ded5
 AS_GOOD = 0.01

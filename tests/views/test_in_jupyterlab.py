@@ -143,7 +143,7 @@ def test_a_lesson_that_is_run_saved_restarted_and_reloaded_still_steps(lab):
 @pytest.mark.skipif(not shutil.which("quarto"), reason="Quarto is not on the PATH")
 def test_a_stepper_steps_on_the_built_site(server, tmp_path):
     page = lesson("momdp").relative_to(ROOT)
-    for path in [page, "pyproject.toml", "nbs/_quarto.yml", "nbs/nbdev.yml", "nbs/index.ipynb"]:
+    for path in [page, "pyproject.toml", "nbs/_quarto.yml", "nbs/styles.css", "nbs/nbdev.yml", "nbs/index.ipynb"]:
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / path, tmp_path / path)
     shutil.copytree(ROOT / "moflow_nb", tmp_path / "moflow_nb")

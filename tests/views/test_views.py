@@ -426,3 +426,8 @@ def test_no_notebook_stores_a_dead_widget():
     notebooks = [path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts]
     dead = [path.name for path in notebooks if '"application/vnd.jupyter.widget-' in path.read_text("utf-8")]
     assert not dead, "store their outputs again with `nbdev-test --save`"
+
+
+def test_the_sites_sidebar_lists_every_page_of_the_manual():
+    listed = re.findall(r"- manual/(\S+)", (ROOT / "nbs/_quarto.yml").read_text("utf-8"))
+    assert sorted(listed) == sorted(path.name for path in (ROOT / "nbs/manual").glob("*.ipynb"))
