@@ -119,16 +119,11 @@ class GradedColumns:
         return tuple(self.calls[replies.place[row]] for replies in heard)
 
     def _request(self, column: Column, row: int, before: Progress | None = None) -> Request:
-        seen: list[Call] = []
-        if before and column.after:
-            lead = self.calls[before.lead.place[row]]
-            others = [call for call in self._calls_in(before, row) if call is not lead]
-            seen = [lead, *others] if column.prompt.sees == "all" else [lead]
-        texts, example, wording = (
-            [call.reply.text for call in seen],
-            self.examples[row],
-            self.wordings[row][column.wording],
-        )
+        seen = [self.calls[before.lead.place[row]]] if before and column.after else []
+        if before and column.prompt.sees == "all":
+            seen += [call for call in self._calls_in(before, row) if call is not seen[0]]
+        example, wording = self.examples[row], self.wordings[row][column.wording]
+        texts = [call.reply.text for call in seen]
         request = column.prompt.request(wording, column.sample, texts, example.visible_tests, example.input)
         return request._replace(afresh=self.afresh) if self.afresh else request
 
@@ -248,9 +243,7 @@ class ProgramTable(ReplyTable):
             tokens = np.array([call.reply[1:3] for each, call in asked if each == name])
             self.usual[name] = len(tokens) / len(done), *tokens.mean(0) * [BYTES_PER_TOKEN, 1]
         if len(self.usual) > MOST_NAMES:
-            raise MoflowError(
-                f"each name is a step, and the program asked over {MOST_NAMES} names, such as {name!r:.60}"
-            )
+            raise MoflowError(f"each name is a step, and the program asked over {MOST_NAMES} names, as {name!r:.60}")
         return all(self.columns[column].place[row] >= 0 for column, row in runs)
 
     def _as_one_call(self, cell: tuple[Column, int], run: ProgramRun) -> Call:

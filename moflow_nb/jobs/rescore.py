@@ -91,8 +91,7 @@ def rescore(
     task = grading.task.examples
     labels = [Example("", label) for label in first.answers.labels]  # the new rows may lack some
     grading = grading._replace(task=replace(grading.task, examples=[*task, *labels]))
-    order = np.random.default_rng(0).permutation(len(task))
-    rows = [evened(task[at]) for at in order[:MOST_ROWS]]
+    rows = [evened(task[at]) for at in np.random.default_rng(0).permutation(len(task))[:MOST_ROWS]]
     if len(rows) < 2:
         raise MoflowError("re-scoring takes two examples or more")
     example = max(rows, key=lambda row: len(row.paraphrases))

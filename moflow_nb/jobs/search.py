@@ -453,19 +453,14 @@ def search(
     (task, grader, _), candidates = grading, dict(setup.models)
     parts = [instruction] if function else [task.system, task.instruction if instruction is None else instruction]
     rows, told = split_rows(task.examples, holdout, earlier, method.rng), "\n\n".join(filter(None, parts))
-    steps, worked = (
-        [Step("")] if function and roles is None else read_roles(roles),
-        0 if roles and worked is None else worked,
-    )
+    steps = [Step("")] if function and roles is None else read_roles(roles)
+    worked = 0 if roles and worked is None else worked
     edits = [swap] * bool(roles) if function and operators is OPERATORS else operators
     brief = Brief(method, grading, candidates, *rows, told, steps, edits, wanted, bool(objectives), function)
     brief.show_worked(worked)
     setup.add_helpers(grader, proposer)
-    included, (notes, details), outlook = (
-        read_included(include, candidates, bool(function)),
-        about_rows(brief),
-        forecast(brief, setup),
-    )
+    included = read_included(include, candidates, bool(function))
+    (notes, details), outlook = about_rows(brief), forecast(brief, setup)
     if dry_run:
         return replace(outlook, grader=details["grader"], notes=notes)
     setup.require(outlook.least_budget)

@@ -107,9 +107,7 @@ class Flow:
         The folder `run` keeps the replies, so that the same call goes on where it stopped.
         """
         if self.workflow.program and not self.program:
-            raise MoflowError(
-                "these steps need their program: give it as load(..., program=) or --program FILE.py:NAME"
-            )
+            raise MoflowError("these steps need their program: give load(..., program=) or --program FILE.py:NAME")
         examples = list(map(self._example, inputs))
         usd, (models, settings) = math.inf if budget is None else above_zero("the budget", budget), self._resolved
         bar = tqdm(total=len(examples), unit="input", delay=2, miniters=0, disable=not progress)

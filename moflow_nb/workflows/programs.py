@@ -70,9 +70,7 @@ UNPAID, MOST_TRIALS = "the budget does not cover this call", 100
 class ProgramRun:
     """A program on one wording of one row."""
 
-    def __init__(
-        self, program: Program, workflow: Workflow, example: Example, text: str, trial: int, fetch: Fetch
-    ) -> None:
+    def __init__(self, program: Program, workflow: Workflow, example: Example, text: str, trial: int, fetch: Fetch):
         self.workflow, self.example, self.trial, self._fetch = workflow, example, trial, fetch
         self.asked: list[tuple[str, Call]] = []
         self.output = self.failure = ""
@@ -91,9 +89,7 @@ class ProgramRun:
                 raise told_with_traceback(f"the program stopped on {row}{''.join(last)}", error) from error
         if self._outage:
             raise self._outage[0]
-        if self.failure:
-            self.stop()
-        elif self._runner.dead:
+        if self._runner.dead and not self.failure:
             self.output = "" if said is None else cell_text(said)
             self.failure = "the program returned None, and not its answer" * (said is None)
         return None if self._runner.dead or self.failure else said

@@ -92,9 +92,7 @@ class Workflow:
         if self.steps[0].vote or self.steps[0].when != "always":
             raise MoflowError("the first step has no step before it, so it can have neither `vote` nor `when`")
         if self.program and (not self.is_chain or any(step.tools for step in self.steps)):
-            raise MoflowError(
-                "a program's steps take no `samples`, `vote`, `when`, `repeat` or `tools`: its code decides"
-            )
+            raise MoflowError("a program's steps take no `samples`, `vote`, `when`, `repeat` or `tools`")
         if (calls := self.most_calls) > MOST_CALLS:
             raise MoflowError(f"this workflow can make {calls} calls for one input; the limit is {MOST_CALLS}")
 
