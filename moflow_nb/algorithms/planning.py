@@ -66,7 +66,7 @@ class Policy:
         chance = self._chance()
         return chance.action if chance else None
 
-    def branches(self) -> list[tuple[float, Vector, "Policy"]]:
+    def branches(self) -> list[tuple[float, Vector, Policy]]:
         """The probability, reward and next policy of each outcome of the action that the search has met."""
         if (chance := self._chance()) is None:
             return []
@@ -75,7 +75,7 @@ class Policy:
         met = [(b.probability, zero if b.reward is None else b.reward, b.node) for b in chance.branches if b.node]
         return [(p, gain, Policy(parts[i] - gain, self.preference, node)) for i, (p, gain, node) in enumerate(met)]
 
-    def after(self, seen: Any, reward: ArrayLike | None = None) -> "Policy":
+    def after(self, seen: Any, reward: ArrayLike | None = None) -> Policy:
         """The policy once the action has led to this state, or observation. A reward tells equal ones apart."""
         for _, gain, policy in self.branches():
             state = policy.node.state

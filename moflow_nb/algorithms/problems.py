@@ -53,7 +53,7 @@ def random_momdp(
     def move(step: int) -> list[Outcome]:
         chances, places = rng.dirichlet(np.ones(outcomes)), rng.choice(width, outcomes, replace=False)
         states = [(step + 1, place) for place in places.tolist()]
-        return list(map(Outcome, chances, states, rng.random((outcomes, objectives))))
+        return list(map(Outcome, chances, states, rng.random((outcomes, objectives)), strict=True))
 
     table = {(step, place): {a: move(step) for a in range(actions)} for step in range(depth) for place in range(width)}
     names = [f"objective {number + 1}" for number in range(objectives)]
@@ -79,7 +79,7 @@ class Draw(NamedTuple):
     after: Position
     reward: tuple[float, ...]
 
-    def looks_like(self, other: "Draw") -> bool:
+    def looks_like(self, other: Draw) -> bool:
         return (self.after.observation, self.reward) == (other.after.observation, other.reward)
 
 

@@ -18,9 +18,9 @@ from ..evaluation.graders import read_graded
 from ..evaluation.held_out import check_held_out
 from ..evaluation.objectives import OBJECTIVES, evened, read_objectives
 from ..evaluation.replies import table_for
+from .brief import LACKING, MOST_ROWS, measurable
 from .edits import Space
 from .runs import Found, RunOptions, Session, Setup, carry_out
-from .search import LACKING, MOST_ROWS, measurable
 from ..models.calls import Models
 from ..models.errors import MoflowError
 from ..results.lookup import Summary

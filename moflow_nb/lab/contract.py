@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Family(NamedTuple):
     children: list[Child]
     preference: Vector
 
-    def with_child(self, place: int, **changes: Any) -> "Family":
+    def with_child(self, place: int, **changes: Any) -> Family:
         children = [child._replace(**changes) if i == place else child for i, child in enumerate(self.children)]
         return self._replace(children=children)
 
@@ -74,8 +74,8 @@ def case_of(kind: RuleKind, digits: Sequence[int]) -> Any:
     return Family(node, children, read_only(weights / weights.sum()))
 
 # %% ../../nbs/8_lab/10_checking_rules.ipynb #348e6731
-Ask: TypeAlias = Callable[[Any], Any]
-Property: TypeAlias = Callable[[Ask, Any], str | None]
+type Ask = Callable[[Any], Any]
+type Property = Callable[[Ask, Any], str | None]
 
 
 def written(value: Any) -> str:

@@ -42,7 +42,7 @@ class Request(NamedTuple):
     schema: str = ""  # JSON, for a model that `takes_schema`
 
     @property
-    def opening(self) -> "Request":
+    def opening(self) -> Request:
         """The request without its last message: what a step sends for every input."""
         return self._replace(messages=self.messages[:-1], sample=0, afresh=0)
 

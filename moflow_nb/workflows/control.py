@@ -21,12 +21,12 @@ from .workflow import Prompt, When, Workflow, prompt_of
 class Stage(NamedTuple):
     """Calls that run side by side: each is a prompt and a sample number."""
 
-    before: "Stage | None"
+    before: Stage | None
     when: When
     calls: tuple[tuple[Prompt, int], ...]
 
     @property
-    def so_far(self) -> list["Stage"]:
+    def so_far(self) -> list[Stage]:
         """This stage and those before it, in order."""
         return [*(self.before.so_far if self.before else ()), self]
 

@@ -343,7 +343,7 @@ def _passages(row: Row) -> Parts:
     try:
         passages = zip(context["title"], context["sentences"], strict=True) if isinstance(context, dict) else context
         text = "".join(f"{title}: {''.join(sentences)}\n\n" for title, sentences in passages)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise row.error("'context' should be a list of [title, sentences]") from None
     return Parts(row.get("answer"), before=f"{text}Question: ")
 
@@ -491,7 +491,9 @@ def _parts(rows: Sequence[Row], taken: set[str], strict: bool) -> tuple[list[str
         advice = f"Say what a model should see, such as input={main!r} or input={template!r:.200}"
         raise first.error(f"is {unknown[0]!r} part of the input? The columns are {listed}. {advice}")
     # A column that holds the whole question is a finished prompt, and often holds the answer too.
-    copies = [name for name in {"text", "prompt"} & {*parts} if all(map(contains, cells[name], cells[main]))]
+    copies = [
+        name for name in {"text", "prompt"} & {*parts} if all(map(contains, cells[name], cells[main], strict=True))
+    ]
     used = [name for name in parts if name not in (main, *copies)] + [main]
     return used, [name for name in spare if name not in used]
 
@@ -687,7 +689,7 @@ def split(examples: Sequence[Example], holdout: float, rng: np.random.Generator)
     """The examples to search on and those to hold out, each shuffled. Equal inputs stay on one side."""
     if not 0 <= holdout < 1:
         raise MoflowError(f"holdout is a share of the rows, from 0 to below 1, not {holdout}")
-    shuffled = [examples[place] for place in rng.permutation(len(examples))]
+    shuffled = [examples[place] for place in rng.permutation(len(examples)).tolist()]
     keys = [plain(example.input) for example in shuffled]
     copies, wanted = Counter(keys), max(1, round(holdout * len(keys))) if holdout else 0
     if holdout and len(copies) < 2:

@@ -134,7 +134,7 @@ class Workflow:
         """Whether its steps are single calls, one after another."""
         return self.most_calls == len(self.groups) and all(step.when == "always" for step in self.steps)
 
-    def with_step(self, place: int, step: Step) -> "Workflow":
+    def with_step(self, place: int, step: Step) -> Workflow:
         return replace(self, steps=(*self.steps[:place], step, *self.steps[place + 1 :]))
 
     def __str__(self) -> str:

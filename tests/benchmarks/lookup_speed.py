@@ -44,7 +44,9 @@ def run(quick: bool = False) -> pd.DataFrame:
     ways: dict[str, Callable[[Any], object]] = {
         "pick": lambda w: result.pick(**w),
         "pick with two limits": lambda w: result.pick(at_least={"accuracy": 0.3}, at_most={"cost": 0.001}, **w),
-        "Python's max": lambda w: result[max(range(1000), key=lambda n: sum(map(mul, w.values(), utilities[n])))],
+        "Python's max": lambda w: result[
+            max(range(1000), key=lambda n: sum(map(mul, w.values(), utilities[n], strict=False)))
+        ],
     }
     picks = {name: [way(w) for w in weights] for name, way in ways.items()}
     assert picks["pick"] == picks["Python's max"]

@@ -70,7 +70,7 @@ class Trials:
         return [tried[at] for at in (np.array([*self.utilities.values()]) @ (preferences + TIE_BREAK).T).argmax(0)]
 
 
-Proposals = Generator[Workflow, Lanes | None, None]
+Proposals = Generator[Workflow, Lanes | None]
 Peer = Callable[[Problem, np.random.Generator], Proposals]
 EXAMPLES, PATIENCE = (8, 20, 50, 150, 400), 10
 

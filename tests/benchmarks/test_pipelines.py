@@ -19,7 +19,7 @@ def test_a_replay_costs_what_was_recorded_and_pays_for_a_first_step_once(name, s
         recorded.program, pipeline.examples[:rows], Ledger({model.name: model for model in pipeline.models})
     )
     for models, arm in recorded.arms.items():
-        workflow = Workflow(tuple(map(Step, models, recorded.steps)), program=True)
+        workflow = Workflow(tuple(map(Step, models, recorded.steps, strict=True)), program=True)
         table.buy([Order(workflow, range(rows))])
         assert table.outcome(workflow).cost == pytest.approx(recorded.usd[arm, pipeline.questions[:rows]], rel=0.01)
         assert {run.answer for run in table.runs(workflow, range(rows))} == {str(arm)}
