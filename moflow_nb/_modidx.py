@@ -1058,6 +1058,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                'moflow_nb/jobs/proposer.py'),
                                          'moflow_nb.jobs.proposer.Proposer.__init__': ( '6_jobs/proposer.html#proposer.__init__',
                                                                                         'moflow_nb/jobs/proposer.py'),
+                                         'moflow_nb.jobs.proposer.Proposer._in_order': ( '6_jobs/proposer.html#proposer._in_order',
+                                                                                         'moflow_nb/jobs/proposer.py'),
                                          'moflow_nb.jobs.proposer.Proposer._reply': ( '6_jobs/proposer.html#proposer._reply',
                                                                                       'moflow_nb/jobs/proposer.py'),
                                          'moflow_nb.jobs.proposer.Proposer.able': ( '6_jobs/proposer.html#proposer.able',

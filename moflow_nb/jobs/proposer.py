@@ -20,7 +20,7 @@ import numpy as np
 
 from ..evaluation.expenses import typical_cost
 from .edits import ANSWER_LINE, PROPOSALS, Chooser, Edit, Operator, Space, Steps, name_of, prepares
-from ..models.calls import BYTES_PER_TOKEN, Messages, Model, Refusal, Request
+from ..models.calls import Messages, Model, Refusal, Request
 from ..models.errors import MoflowError
 from ..models.ledger import Ledger
 from ..workflows.answers import without_thinking
@@ -126,16 +126,21 @@ class Proposer:
         limit = min(limit, self.ledger.used + usd)
         return self.ask(messages, lambda reply: read_proposals(reply, space, best), usd, limit)
 
-    def ask[T](
-        self, messages: Messages, read: Callable[[str], list[T]], usd: float, limit: float, ablest: bool = False
-    ) -> list[T]:
-        """What `read` finds in a reply that should cost at most `usd`. `ablest` takes no cheaper model in its place."""
-        ledger, models = self.ledger, [name for name in self.models if self._credit[name] > -2 and self.able]
-        for name, tokens in product(models[:1] if ablest else models, (0, SHORT_ADVICE)):
-            model, request = ledger.models[name], Request(name, messages, sample=self.asked, max_tokens=tokens)
-            usual = typical_cost(model, BYTES_PER_TOKEN * request.tokens())
-            rambles = getattr(model, "local", False) and not tokens
-            fits = max(usual, ledger.clock.worst_case(request, tokens)) <= usd and not rambles
+    def _in_order(self, usual: Mapping[str, float], usd: float) -> list[str]:
+        """Of the more expensive half, the ablest that takes a tenth of `usd`, and then the others, cheapest first."""
+        abler = self.models[: max(len(self.models) // 2, 1)]
+        thrifty = [name for name in abler if usual[name] <= usd / 10]
+        order = dict.fromkeys([*thrifty[:1], *reversed(abler[: len(abler) - len(thrifty)]), *self.models])
+        return sorted((name for name in order if self._credit[name] > -2), key=lambda name: self._credit[name] < 0)
+
+    def ask[T](self, messages: Messages, read: Callable[[str], list[T]], usd: float, limit: float) -> list[T]:
+        """What `read` finds in a reply that should cost at most `usd`. The run's spend stays within `limit`."""
+        ledger, length = self.ledger, sum(len(text) for _, text in messages)
+        usual = {name: typical_cost(ledger.models[name], length) for name in self.models}
+        for name, tokens in product(self._in_order(usual, usd) if self.able else (), (0, SHORT_ADVICE)):
+            request = Request(name, messages, sample=self.asked, max_tokens=tokens)
+            rambles = getattr(ledger.models[name], "local", False) and not tokens
+            fits = max(usual[name], ledger.clock.worst_case(request, tokens)) <= usd and not rambles
             if fits and ledger.worst_case(request) <= limit - ledger.used:
                 found = read(self._reply(request, limit))
                 self._credit[name] += 1 if found else -1

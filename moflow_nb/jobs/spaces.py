@@ -19,6 +19,7 @@ from ..evaluation.replies import Order, complete
 from .edits import Chooser, Draft, Edit, Space, Steps, Values, efforts, escalate, escalate_on_tests
 from .tutor import Tutor
 from ..models.errors import MoflowError
+from ..results.coverage import CLEAR_LEAD
 from ..workflows.workflow import MOST_CALLS, Prompt, Step, Workflow
 
 # %% ../../nbs/6_jobs/59_spaces.ipynb #93aa1bd2
@@ -80,21 +81,24 @@ class RacedSpace(Space):
         found = (self.built([first, *[second] * (not tested), replace(last, when=when, sees="task")]) for last in lasts)
         return list(filter(None, found))
 
-    def variations(self, workflow: Workflow) -> Iterator[Workflow]:
-        """Of a workflow that leads."""
-        if any(step.examples or step.schema or step.learnt for step in workflow.steps) and workflow.is_chain:
+    def variations(self, workflow: Workflow, values: Values) -> Iterator[Workflow]:
+        """Of a workflow that leads. Examples that may lead by luck alone are not varied, unless they show labels."""
+        first, score = workflow.steps[0], self.tutor.teaching.weights == 1
+        bare = [each for each in self.singles if each.steps[0].model == first.model and not each.steps[0].examples]
+        rival = max([values[each] @ score for each in bare if each in values], default=0)
+        shows = first.examples and (self.tutor.labels or 0 <= rival < values[workflow] @ score - CLEAR_LEAD)
+        if workflow.is_chain and (shows or any(step.schema or step.learnt for step in workflow.steps)):
             yield from self.reassigned(workflow)
-        if workflow.most_calls == 1 and not workflow.program:
-            for change in [
-                *[{"schema": self.tutor.schema, "temperature": 0.0}] * bool(self.tutor.schema),
-                *(self.worked if workflow.steps[0].examples else ()),
-            ]:
-                yield from self.placed(workflow, 0, replace(workflow.steps[0], **change))
+        enforced = [{"schema": self.tutor.schema, "temperature": 0.0}] * bool(self.tutor.schema)
+        for change in [*enforced, *(self.worked if shows else ())] if workflow.most_calls == 1 else ():
+            yield from self.placed(workflow, 0, replace(first, **change))
 
     def advice(self, best: Sequence[Workflow], values: Values, limit: float) -> Sequence[Edit]:
         lessons = self.tutor.lessons(best, values, limit)
         self._adopted(result for edit in lessons for result in edit.results)
-        varied = (Edit("vary", (each,)) for workflow in best for each in self._adopted(self.variations(workflow)))
+        varied = (
+            Edit("vary", (each,)) for workflow in best for each in self._adopted(self.variations(workflow, values))
+        )
         return [*(Edit("escalate", (each,)) for each in self.cascades(best)), *varied, *lessons]
 
 # %% ../../nbs/6_jobs/59_spaces.ipynb #675f7f0e
@@ -140,14 +144,14 @@ class ProgramSpace(RacedSpace):
         mixes = product(steps, repeat=count) if len(steps) ** count <= MOST_ASSIGNMENTS else ()
         return [*super().seeds([*map(self.tutor.table.as_saved, own)], limit), *filter(None, map(self.built, mixes))]
 
-    def variations(self, workflow: Workflow) -> Iterator[Workflow]:
+    def variations(self, workflow: Workflow, values: Values) -> Iterator[Workflow]:
         yield from self.reassigned(whole := self.tutor.table.as_saved(workflow))
         for place, step in enumerate(whole.steps):
             for other in efforts(replace(step, reasoning_effort=""), self.models[step.model]):
                 yield from self.placed(whole, place, other)
 
     def options(self, draft: Draft, tried: Sequence[Edit], chooser: Chooser) -> list[Edit]:
-        varied = self.variations(draft.workflow) if draft.workflow else ()
+        varied = self.variations(draft.workflow, {}) if draft.workflow else ()
         return [
             *(Edit("reassign", (each,)) for each in varied),
             *(super().options(draft, tried, chooser) if draft.workflow else ()),

@@ -149,9 +149,10 @@ class Lessons(Classroom):
         present = prompt_of(step, pupil.instruction).system
         asked, read = (("user", rewrite_request(present, mistakes)),), partial(instruction_in, present=present)
         self._shown.update(case.row for case in mistakes)
-        for draw, share in enumerate([1 / 3, 1 / 50][: self._draws]):
-            if len(found) == draw:
-                found += self.proposer.ask(asked, read, share * self.teaching.money, self.limit, ablest=bool(draw))
+        before, money = self.table.ledger.used, self.teaching.money
+        for draw in range(self._draws):
+            if len(found) == draw and self.table.ledger.used - before <= money / 50:
+                found += self.proposer.ask(asked, read, money / 3, self.limit)
         self._draws = 1 if found and found[:1] == found[1:] else self._draws
         name = step.name if pupil.program else f"rewrite {self.proposer.asked}"
         roles = (text.replace(pupil.instruction, "", 1).strip() for text in dict.fromkeys(found))

@@ -115,7 +115,7 @@ class Flow:
             ledger = Ledger(models, store, budget=usd, parallel=settings.parallel)
 
             def show(spent: float) -> None:
-                bar.set_postfix_str(f"{len(ledger.calls)} calls, ${spent:.4f}", refresh=False)
+                bar.set_postfix_str(f"{store.last_call()} calls, ${spent:.4f}", refresh=False)
                 bar.update(0)
 
             ledger.reservations, ledger.on_spend = self._reservations, show
