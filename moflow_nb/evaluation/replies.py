@@ -97,7 +97,8 @@ class GradedColumns:
         self.calls: list[Call] = []
         self.feedback: list[str] = []  # the grader's, on each call's reply
         self.failing: set[Prompt] = set()  # most of their calls came back as failures, such as a prompt too long
-        self._failures: Counter[Prompt] = Counter()
+        self.echoes = Counter[bool]()  # whether a model, asked a row in another way, said the very same
+        self._failures, self._said = Counter[Prompt](), dict[object, str]()
         self._inherits = self.ledger.used > 0
         self._answers: dict[str | None, int] = {None: 0}
         self._done: dict[int, dict[Stage, Progress]] = {}
@@ -138,6 +139,10 @@ class GradedColumns:
                 answer, passes = self._answers.setdefault(ballot, len(self._answers)), not failures
                 self.feedback[len(self.calls) :] = [getattr(score, "feedback", "")]
                 self.calls.append(call)
+                if (asked := (column.prompt.model, column.wording, row)) in self._said and not column.after:
+                    self.echoes[self._said[asked] == call.reply.text] += 1
+                elif not column.after:
+                    self._said[asked] = call.reply.text
                 self._failures[column.prompt] += 1 if call.reply.failure else -1
                 values = (len(self.calls) - 1, answer, passes, score, call.cost, call.reply.seconds or 0)
                 # The place goes in last: it marks the cell as filled, and an interrupt can come at any line.
