@@ -45,7 +45,7 @@ def scalar(node: Node, children: Sequence[Child], preference: Vector) -> Points:
     if node.estimate is not None:
         means.append(node.estimate)
         weights.append(max(1, node.visits - sum(weights)))
-    return np.atleast_2d(np.dot(weights, means) / sum(weights))
+    return np.array(np.dot(weights, means) / sum(weights), ndmin=2)
 
 # %% ../../nbs/0_course/04_hull_backups.ipynb #62509f36
 def optimistic(

@@ -68,7 +68,7 @@ def ranged(name: str, figures: Sequence[float], more: str = "") -> str:
 def stabilised(name: str, value: Lanes | float) -> Lanes:
     """A value on the scale where its noise does not depend on it."""
     if name in LOG_SCALES:
-        return np.log(np.maximum(value, 1e-300))
+        return np.asarray(np.log(np.maximum(value, 1e-300)))
     return np.asarray(2 * np.arcsin(np.sqrt(np.clip(value, 0, 1))))
 
 

@@ -87,7 +87,7 @@ class Regression:
     def rough_variance(self, design: Design) -> Lanes:
         """Each row's variance if the effects were independent: quick, and enough to rank by."""
         left = self._prior_of(design.features) * (1 - self._of(design.features, self._determined, 0))
-        return np.add.reduceat(design.weights**2 * left, design.starts)
+        return np.asarray(np.add.reduceat(design.weights**2 * left, design.starts))
 
     def covariance(self, design: Design) -> Lanes:
         """The posterior covariance of the rows."""

@@ -34,7 +34,7 @@ class Rollouts(PlainMeans):
         pair = self.table.examples[int(rng.integers(len(self.table.examples)))]
         table = ReplyTable([pair], self.table.ledger, self.table.grader, afresh=self.count)
         filling = rng.integers(len(self.primitives), size=self.max_length - len(workflow.steps))
-        steps = (*workflow.steps, *(self.primitives[place] for place in filling))
+        steps = (*workflow.steps, *(self.primitives[place] for place in filling.tolist()))
         for length in range(1, len(steps) + 1):
             if not table.buy([Order(chain := Workflow(steps[:length]), [0])], self.limit):
                 raise OutOfMoney

@@ -82,7 +82,7 @@ class Classroom:
         done = complete(end := self.table.outcome(workflow))
         return {row: float(end.lead.score[row]) for row in self.rows if done[row]}
 
-    def study(self, workflow: Workflow, enough: Callable[[Lanes], bool]) -> None:
+    def study(self, workflow: Workflow, enough: Callable[[Lanes], object]) -> None:
         """Run more rows, until its scores are enough."""
         count = BATCH // 2
         while not enough(np.array([*self.scores(workflow).values()])) and self.table.ledger.used < self.aim:

@@ -43,7 +43,7 @@ class Yardstick:
     def __init__(self, problem: MOMDP) -> None:
         dimensions, rng = len(problem.objectives), np.random.default_rng(0)
         preferences = np.vstack([paper_preferences(dimensions), *(draw_preference(rng, dimensions) for _ in range(30))])
-        span = np.subtract(problem.bounds[1], problem.bounds[0])
+        span = np.asarray(problem.bounds[1]) - np.asarray(problem.bounds[0])
         self.problem, self.weights = problem, (preferences / np.where(span > 0, span, 1)).T
         self.limit, self._at_random = (solve(problem) @ self.weights).max(axis=0).mean(), dict[Any, Points]()
         gap = self.limit - self._moments(problem.start, None, {})[0].mean()

@@ -79,7 +79,7 @@ def refusal(front: Front, limits: Sequence[Limit], margins: Sequence[Lanes], con
     """Why no entry will do: the nearest, its estimates, how sure it is, and what to do next."""
     asked, sure, within = " and ".join(map(str, limits)), chance_of_all(margins), np.min(margins, axis=0) >= 0
     gaps = [abs(utility(name, front.values[name]) - utility(name, value)) for name, value, _ in limits]
-    shortfalls = (np.less(margins, 0) * np.array(gaps)).sum(0)
+    shortfalls = ((np.array(margins) < 0) * np.array(gaps)).sum(0)
     place = int(np.argmax(np.where(within, sure, -np.inf)) if within.any() else np.argmin(shortfalls))
     entry = front.entries[place]
     has = ", ".join(dict.fromkeys(f"{each.name} {entry['objectives'][each.name]:.4g}" for each in limits))

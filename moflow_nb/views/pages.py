@@ -155,7 +155,7 @@ def draw_panel(axes: "Axes", summary: Summary, across: str, up: str) -> None:
     axes.autoscale_view()
     axes.spines[["top", "right"]].set_visible(False)
     order = np.argsort(~(best | baseline), kind="stable")
-    number_marks(axes, [marks[n] for n in order], np.column_stack([x, y])[order])
+    number_marks(axes, [marks[n] for n in order], np.column_stack([x, y]).astype(float)[order])
 
 
 def plot_front(summary: Summary, against: Sequence[str] = ()) -> "Figure":

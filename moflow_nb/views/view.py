@@ -62,7 +62,7 @@ class Plot:
     def __init__(
         self, points: ArrayLike, names: Sequence[str], width: float, height: float, ticks: Sequence[Ticks] = ()
     ) -> None:
-        low, high = np.min(points, axis=0), np.max(points, axis=0)
+        low, high = np.asarray(points).min(0), np.asarray(points).max(0)
         margin = np.where(high - low > 1e-9, 0.07 * (high - low), np.maximum(0.1 * abs(high), 0.1))
         self.low, self.high, self.size = low - margin, high + margin, np.array([width - 84, 60 - height])
         self.corner = 70, height - 36

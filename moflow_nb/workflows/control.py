@@ -81,7 +81,7 @@ def vote(replies: Sequence[Replies]) -> tuple[Replies, Lanes]:
     """The winning reply in each lane, and how many replies share its answer."""
 
     def support(place: int) -> Lanes:  # later replies are enough: the first to give an answer counts them all
-        answer, count = replies[place].answer, np.uint8(1)
+        answer, count = replies[place].answer, np.ones((), np.uint8)
         for later in replies[place + 1 :]:
             count = count + (answer == later.answer).view(np.uint8)
         return np.asarray(count * (answer != 0).view(np.uint8))

@@ -185,14 +185,15 @@ class Prompt(NamedTuple):
 
     def chat(self, messages: Messages, sample: int = 0, row: str = "") -> Request:
         """The request that adds this prompt to some messages. `row` is the input that they stem from."""
-        told, turns = (messages[:1], messages[1:]) if messages[0][0] == "system" else ((), messages)
+        systems = int(messages[0][0] == "system")
+        opening = list(messages[:systems])
         if self.system:
-            told = (("system", "\n\n".join([*(text for _, text in told), self.system])),)
+            opening = [("system", "\n\n".join([*(text for _, text in opening), self.system]))]
         if isinstance(self.examples, WorkedSet):
             for worked in self.examples.shown(messages[-1][1], self.nearest, row):
-                told += (("user", worked.input), ("assistant", worked.output))
+                opening += [("user", worked.input), ("assistant", worked.output)]
         sampling = self.temperature, sample, 0, self.max_tokens, self.reasoning_effort
-        return Request(self.model, told + turns, *sampling, schema=self.schema)
+        return Request(self.model, (*opening, *messages[systems:]), *sampling, schema=self.schema)
 
 
 def prompt_of(step: Step, instruction: str = "", sees: Sees = "task", in_program: bool = False) -> Prompt:
