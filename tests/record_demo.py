@@ -1,29 +1,36 @@
-"""Make the demo's word problems, and record two small local models on them: `python tests/record_demo.py data`.
+"""Make the demo's recordings again.
 
-It needs the extra `local`, and 1 GB of downloads at first use.
+    python tests/record_demo.py demo [--api-base ADDRESS]   # the tickets, on Ollama
+    python tests/record_demo.py demo_chain                  # the black box; it needs the extra `local`
+
+Without an address, `ollama_server.py` installs and starts a server. Replies are kept in `--run`, so that a recording
+of the tickets goes on where it stopped.
 """
 
+import argparse
 import gzip
 import json
-import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
+from checkout import ROOT
+from ollama_server import MODELS, ollama
 
-from moflow_nb.evaluation.objectives import SAMPLES
-from moflow_nb.front_ends.demo import CHAIN_ROLES, INSTRUCTION, ROLES
+import moflow_nb as mf
 from moflow_nb.jobs.edits import read_roles
-from moflow_nb.models.calls import Model, Request
-from moflow_nb.models.providers import LocalModel
-from moflow_nb.workflows.examples import Example
+from moflow_nb.models.calls import Model, Reply, Request
+from moflow_nb.models.providers import LiteLLMModel, LocalModel
+from moflow_nb.workflows.checks import shipped
+from moflow_nb.workflows.examples import Example, read_task
 from moflow_nb.workflows.workflow import prompt_of
 
-MODELS = [f"local/HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ["135M", "360M"]]
+SMALL, MEDIUM, BIG = MODELS
+RECORDED = [(MEDIUM, "JSON"), (BIG, "described"), (BIG, "plain"), (MEDIUM, "described"), (SMALL, "JSON")]
+CHAIN_MODELS = [f"local/HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ["135M", "360M"]]
 KINDS = {
     "{a} + {b}": [
         "{who} has {a} {things} and buys {b} more. How many {things} does {who} have now?",
@@ -80,45 +87,36 @@ def word_problems(count: int = 60, seed: int = 0) -> list[Example]:
     return problems
 
 
-def record(folder: Path, examples: list[Example], models: list[Model], requests: Iterable[tuple[int, Request]]) -> None:
-    """Make the requests, each for the example with that number, and write the recording."""
+def write(folder: Path, examples: list[Example], models: list[Model], calls: Iterable[tuple[int, Request, Reply]]):
+    """Write a recording of the calls, each for the example with that number."""
 
-    def write(name: str, rows: Iterable[dict[str, Any]]) -> None:
+    def write_lines(name, rows):
         (folder / name).write_bytes(gzip.compress("".join(json.dumps(row) + "\n" for row in rows).encode(), mtime=0))
 
-    by_name, responses = {model.name: model for model in models}, []
-    for number, request in tqdm(list(requests), desc="recording"):
-        reply = by_name[request.model](request)
-        counts = {"prompt_tokens": reply.input_tokens, "completion_tokens": reply.output_tokens}
+    responses = []
+    for number, request, reply in calls:
         asked = {"id": number, "model": request.model, "sample": request.sample, "messages": request.messages}
-        responses.append(asked | counts | {"text": reply.text, "latency_s": round(reply.seconds or 0, 3)})
+        asked |= {"schema": request.schema} if request.schema else {}
+        counts = {"prompt_tokens": reply.input_tokens, "completion_tokens": reply.output_tokens}
+        responses.append(asked | counts | {"text": reply.text, "latency_s": round(reply.seconds, 3)})
     folder.mkdir(parents=True, exist_ok=True)
-    write("responses.jsonl.gz", responses)
-    items = enumerate(examples)
-    write(
-        "items.jsonl.gz",
-        ({"id": n, "input": e.input, "target": e.target, "paraphrases": e.paraphrases} for n, e in items),
-    )
-    prices = {model.name: model.price._asdict() for model in models if model.price}
+    write_lines("responses.jsonl.gz", responses)
+    items = [{"id": number, "input": each.input, "target": each.target} for number, each in enumerate(examples)]
+    write_lines("items.jsonl.gz", items)
+    prices = {model.name: model.price._asdict() for model in models}
     (folder / "prices.json").write_text(json.dumps(prices, indent=2) + "\n")
 
 
-def record_demo(folder: Path) -> None:
-    """Record each model in each role: three samples of every problem, and one of every paraphrase."""
-    examples, models = word_problems(), [LocalModel(name, max_tokens=40) for name in MODELS]
-    prompts = [
-        prompt_of(replace(role, model=model.name), INSTRUCTION) for model in models for role in read_roles(ROLES)
-    ]
-    requests = [
-        (number, prompt.request(text, sample))
-        for number, example in enumerate(examples)
-        for text, sample in [
-            *((example.input, n) for n in range(SAMPLES)),
-            *((text, 0) for text in example.paraphrases),
-        ]
-        for prompt in prompts
-    ]
-    record(folder, examples, models, requests)
+def record_demo(folder: Path, models: list[Model], run: Path) -> None:
+    """Ask about every ticket once, a prompt at a time, so that the server reads each prompt's opening once."""
+    examples, calls = read_task(ROOT / "data/demo/tickets.csv").examples, []
+    roles = {role.name: role for role in read_roles(shipped("demo/roles"))}
+    for model, role in RECORDED:
+        flow = mf.Flow(mf.Workflow((replace(roles[role], model=model),)), models)
+        for number, done in enumerate(flow.map(examples, run=run)):
+            assert not done.failure, done.failure
+            calls += [(number, call.request, call.reply) for call in done.calls]
+    write(folder, examples, models, sorted(calls, key=lambda call: MODELS.index(call[1].model)))
 
 
 class Remembering(LocalModel):
@@ -129,17 +127,26 @@ class Remembering(LocalModel):
 
 def record_chain(folder: Path) -> None:
     """Record every chain of up to two steps. It takes about nine minutes on one core."""
-    examples, models = word_problems(14), {name: Remembering(name, max_tokens=24) for name in MODELS}
-    steps = [replace(role, model=name) for name in models for role in read_roles(CHAIN_ROLES)]
+    examples, models = word_problems(14), {name: Remembering(name, max_tokens=24) for name in CHAIN_MODELS}
+    steps = [replace(role, model=name) for name in models for role in read_roles(shipped("demo_chain/roles"))]
     requests = []
     for number, example in enumerate(examples):
         for first in (prompt_of(step).request(example.input) for step in steps):
             seen = [models[first.model](first).text]
             seconds = [prompt_of(step, sees="previous").request(example.input, seen=seen) for step in steps]
             requests += [(number, request) for request in [first, *seconds]]
-    record(folder, examples, list(models.values()), dict.fromkeys(requests))
+    calls = [(number, request, models[request.model](request)) for number, request in dict.fromkeys(requests)]
+    write(folder, examples, list(models.values()), calls)
 
 
 if __name__ == "__main__":
-    record_demo(Path(sys.argv[1]) / "demo")
-    record_chain(Path(sys.argv[1]) / "demo_chain")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("name", choices=["demo", "demo_chain"])
+    parser.add_argument("--api-base", metavar="ADDRESS", help="an Ollama that already serves the three models")
+    parser.add_argument("--run", metavar="DIR", type=Path, default=ROOT / "runs/recording")
+    options = parser.parse_args()
+    if options.name == "demo_chain":
+        record_chain(ROOT / "data/demo_chain")
+    else:
+        with nullcontext(options.api_base) if options.api_base else ollama() as address:
+            record_demo(ROOT / "data/demo", [LiteLLMModel(name, api_base=address) for name in MODELS], options.run)
