@@ -23,23 +23,23 @@ from ..workflows.examples import Example
 # %% ../../nbs/4_evaluation/24_recorded.ipynb #892bc64a
 @dataclass
 class RecordedModel:
-    """Replies by their prompt and sample number."""
+    """Replies by their prompt, sample number and schema."""
 
     name: str
     price: Price | None
     max_tokens: int
     timed: bool
-    replies: dict[tuple[Messages, int], Reply] = field(repr=False)
-    instant = True
+    replies: dict[tuple[Messages, int, str], Reply] = field(repr=False)
+    instant, takes_schema = True, True
 
     def accepts(self, request: Request) -> bool:
-        return (request.messages, request.sample) in self.replies
+        return (request.messages, request.sample, request.schema) in self.replies
 
     def __call__(self, request: Request) -> Reply:
         if not self.accepts(request):
             asked = f"sample {request.sample} of {request.messages[-1][1]!r:.80}"
             raise MoflowError(f"no reply of {self.name} was recorded for {asked}")
-        return self.replies[request.messages, request.sample]
+        return self.replies[request.messages, request.sample, request.schema]
 
 # %% ../../nbs/4_evaluation/24_recorded.ipynb #02fb5350
 class Recording(NamedTuple):
@@ -71,14 +71,14 @@ def _recording(items: list[Any], rows: list[Any], prices: dict[str, Price], usd_
     for item in items:
         wordings, tests = tuple(item.get("paraphrases", ())), tuple(item.get("visible_tests", ()))
         examples[item["id"]] = Example(item["input"], item["target"], wordings, tests)
-    settings = defaultdict[tuple[str, str], dict[tuple[Messages, int], Reply]](dict)
+    settings = defaultdict[tuple[str, str], dict[tuple[Messages, int, str], Reply]](dict)
     verdicts = {}
     for row in rows:
         text = examples[row["id"]].input
         messages = tuple((role, content) for role, content in row.get("messages") or [("user", text)])
         tokens = row.get("prompt_tokens") or 0, row.get("completion_tokens") or 0
         reply = Reply(row["text"], *tokens, row.get("latency_s"))
-        settings[row["model"], row.get("strategy", "")][messages, row["sample"]] = reply
+        settings[row["model"], row.get("strategy", "")][messages, row["sample"], row.get("schema", "")] = reply
         if "correct" in row:
             verdicts[text, reply.text] = float(row["correct"])
     several = len({strategy for _, strategy in settings}) > 1

@@ -154,7 +154,7 @@ class Brief:
         solved = [] if self.grading.grader == "tests" else solved_rows(self.searched[::-1])
         labels, self.worked = labels_of(self.searched), worked_sets(solved, count)
         told = PROMPTS["labels"].format(", ".join(labels))
-        base = Step("", "labels listed", told, temperature=0.0) if labels else Step("")
+        base = Step("", role=told, temperature=0.0) if labels else Step("")
         shown = [replace(base, **each) for each in self.worked[: 1 + bool(labels)]]
         enforced = [replace(each, schema=schema_of(self.searched)) for each in shown] if labels else []
         self.roles = [*self.roles, *shown, *enforced]

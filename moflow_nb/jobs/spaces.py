@@ -90,7 +90,9 @@ class RacedSpace(Space):
         if workflow.is_chain and (shows or any(step.schema or step.learnt for step in workflow.steps)):
             yield from self.reassigned(workflow)
         enforced = [{"schema": self.tutor.schema, "temperature": 0.0}] * bool(self.tutor.schema)
-        for change in [*enforced, *(self.worked if shows else ())] if workflow.most_calls == 1 else ():
+        for change in (
+            [*enforced, *(each | {"name": ""} for each in self.worked if shows)] if workflow.most_calls == 1 else ()
+        ):
             yield from self.placed(workflow, 0, replace(first, **change))
 
     def advice(self, best: Sequence[Workflow], values: Values, limit: float) -> Sequence[Edit]:

@@ -71,9 +71,10 @@ class Step:
         role = self.name or (self.role if len(self.role) <= 24 else self.role[:23] + "…")
         effort = self.reasoning_effort and f"effort {self.reasoning_effort}"
         shown = f"{self.nearest} nearest" if self.nearest else len(self.examples)
-        taught = [f"{shown} examples" if self.examples else "", self.schema and "enforced"]
-        manner = ", ".join(filter(None, [role, *taught, self.pattern, *self.tools, effort]))
-        model = self.model.rsplit("/", 1)[-1] if self.model.startswith("local/") else self.model
+        if self.examples and (self.learnt or not self.name):  # a user's name says enough
+            role = ", ".join(filter(None, [role * self.learnt, f"{shown} example{'s' * (shown != 1)}"]))
+        manner = ", ".join(filter(None, [role, self.schema and "enforced", self.pattern, *self.tools, effort]))
+        model = self.model.rsplit("/", 1)[-1] if self.model.startswith(("local/", "ollama/")) else self.model
         return model + (f" ({manner})" if manner else "") + (f" ×{self.samples}" if self.samples > 1 else "")
 
 # %% ../../nbs/3_workflows/40_workflow.ipynb #cccb7a51
