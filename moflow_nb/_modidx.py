@@ -1204,6 +1204,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                 'moflow_nb/jobs/tutor.py'),
                                       'moflow_nb.jobs.tutor.Classroom.gain': ( '0_course/learning_from_mistakes.html#classroom.gain',
                                                                                'moflow_nb/jobs/tutor.py'),
+                                      'moflow_nb.jobs.tutor.Classroom.has_failed': ( '0_course/learning_from_mistakes.html#classroom.has_failed',
+                                                                                     'moflow_nb/jobs/tutor.py'),
                                       'moflow_nb.jobs.tutor.Classroom.scores': ( '0_course/learning_from_mistakes.html#classroom.scores',
                                                                                  'moflow_nb/jobs/tutor.py'),
                                       'moflow_nb.jobs.tutor.Classroom.study': ( '0_course/learning_from_mistakes.html#classroom.study',

@@ -8,6 +8,7 @@ __all__ = ['MOST_ROWS', 'FEWEST_TO_SHOW', 'REWORDED_ROWS', 'REWORDING_SHARE', 'L
            'cost_of_judging', 'forecast', 'about_rows']
 
 # %% ../../nbs/6_jobs/55_brief.ipynb #2a71cc4c
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -89,10 +90,12 @@ def probe(ledger: Ledger, requests: Sequence[Request], limit: float) -> list[Cal
 
 
 def needs_its_end(reply: Reply, labels: Collection[str], tokens: int) -> bool:
-    """Whether a whole reply is longer than this, and ends on a label or closes some JSON."""
-    end, labels = reply.text.casefold().rstrip("`*.'\" \n")[-2 * LONGEST_LABEL :], [each.casefold() for each in labels]
-    is_long = reply.output_tokens > tokens / 2 and not reply.cut_off
-    return is_long and any(label in end or end.endswith((label.replace("_", " "), "}")) for label in labels)
+    """Whether a whole reply is longer than this, and ends by stating a label or closing some JSON."""
+    spelt = "|".join(re.escape(label).replace("_", "[_ ]") for label in labels)
+    stated = re.search(
+        rf"(?i)(?:[:\n*`'\"]|\b(?:is|as|be)\b)\W*(?:{spelt})\b|\}}\W*$", reply.text[-2 * LONGEST_LABEL :]
+    )
+    return bool(stated) and reply.output_tokens > tokens / 2 and not reply.cut_off
 
 
 def fit_replies(brief: Brief, ledger: Ledger, limit: float) -> ReplyLimits:

@@ -137,7 +137,9 @@ STAGES, PERFECT = (0.3, 0.45, 0.6, 0.7, 0.8, 0.8), 0.98  # shares of the search'
 TAUGHT_FROM = 0.7  # the primitives have their chance first
 
 
-def stages(search: Search, primitives: Sequence[Step], max_length: int) -> Iterator[tuple[float, dict[Workflow, int]]]:
+def stages(
+    search: Search, primitives: Sequence[Step], max_length: int, teaches: bool
+) -> Iterator[tuple[float, dict[Workflow, int]]]:
     """For each stage of a default reconstruction, the share of the money that it may reach, and what it must run."""
     bare, probed = {step.model: step for step in reversed(primitives)}.values(), set[Workflow]()
     yield STAGES[0], {}
@@ -148,7 +150,7 @@ def stages(search: Search, primitives: Sequence[Step], max_length: int) -> Itera
                 places = product(reversed(range(len(best.steps) + 1)), bare)
                 probes = {Workflow((*best.steps[:at], step, *best.steps[at:])): 2 for at, step in places}
             probed.add(best)
-        if probes or search.stopped == SPENT or share == TAUGHT_FROM:
+        if probes or search.stopped == SPENT or (teaches and share == TAUGHT_FROM):
             yield share, probes
     for best in list(front_of(search))[:1]:
         yield 1, rivals_of(best, primitives)

@@ -130,7 +130,8 @@ class Proposer:
         """Of the more expensive half, the ablest that takes a tenth of `usd`, and then the others, cheapest first."""
         abler = self.models[: max(len(self.models) // 2, 1)]
         thrifty = [name for name in abler if usual[name] <= usd / 10]
-        order = dict.fromkeys([*thrifty[:1], *reversed(abler[: len(abler) - len(thrifty)]), *self.models])
+        others = (name for name in self.models if name in abler or not getattr(self.ledger.models[name], "local", 0))
+        order = dict.fromkeys([*thrifty[:1], *reversed(abler[: len(abler) - len(thrifty)]), *others])
         return sorted((name for name in order if self._credit[name] > -2), key=lambda name: self._credit[name] < 0)
 
     def ask[T](self, messages: Messages, read: Callable[[str], list[T]], usd: float, limit: float) -> list[T]:
@@ -140,7 +141,8 @@ class Proposer:
         for name, tokens in product(self._in_order(usual, usd) if self.able else (), (0, SHORT_ADVICE)):
             request = Request(name, messages, sample=self.asked, max_tokens=tokens)
             rambles = getattr(ledger.models[name], "local", False) and not tokens
-            fits = max(usual[name], ledger.clock.worst_case(request, tokens)) <= usd and not rambles
+            time = ledger.clock.worst_case(request, tokens + request.tokens() // 4)  # reading is quicker than writing
+            fits = usual[name] <= usd and time <= usd / 3 and not rambles
             if fits and ledger.worst_case(request) <= limit - ledger.used:
                 found = read(self._reply(request, limit))
                 self._credit[name] += 1 if found else -1

@@ -134,7 +134,7 @@ class ReconstructionJob:
 
         seeds = [*problem.seeds([], start), *front_before(session, tables, objectives, fits) * races]
         search = Search(method.preset, problem, table, objectives, method.rng, method.rules)
-        for share, required in stages(search, primitives, self.max_length) if races else [(1, {})]:
+        for share, required in stages(search, primitives, self.max_length, proposer.able) if races else [(1, {})]:
             problem.tutor = tutor if TAUGHT_FROM <= share < 1 else None
             run_rounds(session, search, start + share * usd, seeds, required)
 

@@ -87,7 +87,8 @@ class RacedSpace(Space):
         bare = [each for each in self.singles if each.steps[0].model == first.model and not each.steps[0].examples]
         rival = max([values[each] @ score for each in bare if each in values], default=0)
         shows = first.examples and (self.tutor.labels or 0 <= rival < values[workflow] @ score - CLEAR_LEAD)
-        if workflow.is_chain and (shows or any(step.schema or step.learnt for step in workflow.steps)):
+        taught = workflow.is_chain and (shows or any(step.schema or step.learnt for step in workflow.steps))
+        if taught or with_models(workflow, repeat("")) in self._own_shapes:
             yield from self.reassigned(workflow)
         enforced = [{"schema": self.tutor.schema, "temperature": 0.0}] * bool(self.tutor.schema)
         for change in (

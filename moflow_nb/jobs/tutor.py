@@ -82,6 +82,10 @@ class Classroom:
         done = complete(end := self.table.outcome(workflow))
         return {row: float(end.lead.score[row]) for row in self.rows if done[row]}
 
+    def has_failed(self, workflow: Workflow) -> bool:
+        """On any row so far."""
+        return bool((complete(end := self.table.outcome(workflow)) & (end.lead.score < PASSED)).any())
+
     def study(self, workflow: Workflow, enough: Callable[[Lanes], object]) -> None:
         """Run more rows, until its scores are enough."""
         count = BATCH // 2
@@ -209,7 +213,9 @@ class Tutor(Lessons):
                 (FIRST_SHARE + PER_GAIN * max([0, *gains])) * money - self.wasted, MOST_SHARE * money - self.spent
             )
             pupils = [
-                each for each in leaders if scores.get(each, 1) < PASSED and lessons_in(each) not in self._outgrown
+                each
+                for each in leaders
+                if scores.get(each, 1) < PASSED and self.has_failed(each) and lessons_in(each) not in self._outgrown
             ]
             merits = [round(values[each] @ weights, 6) - 0.1 * self._tried[models_of(each)] for each in pupils]
             pupil = self._improving or (pupils[int(np.argmax(merits))] if pupils else None)

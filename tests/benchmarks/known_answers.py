@@ -88,7 +88,7 @@ def pipeline(seed):
         if not (role := re.search(r"STAGE(\d)", prompt)):
             return f"Answer: C{row % 7 if row % 4 == 0 else 'X'}"
         place = int(role[1])
-        sound = not place or f"sound{place - 1}" in prompt
+        sound = not place or f"sound{place - 1}" in prompt.rpartition("Case")[2]  # not in a worked example
         sound &= place != hard or model >= needed or luck(seed, model, row) < weak
         if place == length - 1:
             return f"Answer: C{row % 7 if sound else 'X'}"

@@ -43,6 +43,6 @@ def test_the_demo_runs_when_installed(tmp_path, route):
 
     assert str(libraries) in run(python, "-c", "import moflow_nb; print(moflow_nb.__file__)", cwd=tmp_path)
     said = run(place / "bin" / "moflow", "demo", cwd=tmp_path)
-    for words in ["Replaying", "robustness", "consistency", "latency", "pick(accuracy=1)", "pick(cost=1)", "fidelity"]:
+    for words in ["Replaying", "Most accurate", "if disagree", "latency", "fidelity", "Next, open"]:
         assert words in said
     assert (tmp_path / "runs" / "demo" / "search" / "front.png").stat().st_size > 10_000

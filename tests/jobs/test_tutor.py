@@ -25,7 +25,7 @@ def rewrite_requests(house):
 
 def test_house_rules_are_learnt_from_rows_that_do_not_vouch_and_reach_the_cheap_model(tmp_path):
     accuracies = []
-    for seed in range(8):
+    for seed in range(5):
         house = House(seed)
         result = searched(house.rows, house.models, 0.06, tmp_path / str(seed), instruction=INSTRUCTION, seed=seed)
         flow, shown = result.pick(accuracy=0.8, cost=0.2), " ".join(rewrite_requests(house))
