@@ -95,7 +95,7 @@ def test_a_lucky_longer_chain_does_not_displace_the_single_call(find):
     pairs = [{"input": f"t{n}", "output": " ".join(word("c", f"t{n}", at) for at in range(8))} for n in range(30)]
     found = find(pairs, models(noisy), 10)
     assert found.front[0]["label"] == "c"
-    assert found.spent < 0.1  # of $10
+    assert found.spent < 0.2  # of $10, with the rewrites that it tries
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
