@@ -167,11 +167,8 @@ class Round:
         self.matrices = matrices[:, raced][:, :, raced]
         covariance = posterior.covariance[:, raced][:, :, raced]
         self.posterior = Posterior(posterior.mean[raced], covariance, posterior.noise[raced])
-        self.workflows, self.leads, self.factors = (
-            [workflows[at] for at in raced.tolist()],
-            leads[raced],
-            factors[raced],
-        )
+        self.workflows = [workflows[at] for at in raced.tolist()]
+        self.leads, self.factors = leads[raced], factors[raced]
         self.jobs = [(at, variants) for at in range(len(raced)) for variants in self.measurements.rows]
         self.planned = [self.measurements.count(self.workflows[at], variants) for at, variants in self.jobs]
         self.reached, self.short, self.gain = list(self.planned), False, 0.0

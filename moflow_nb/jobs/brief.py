@@ -69,12 +69,9 @@ class ReplyLimits:
     def __call__(self, step: Step) -> Step:
         if not self.models or step.max_tokens in self.chosen:
             return step
-        brief = (
-            step.learnt
-            or step.role in ("", *WORDINGS["direct"])
-            or (step.examples and step.examples[0].output in self.labels)
-        )
-        works = not step.schema and bool(step.pattern or not brief)
+        shows_labels = step.examples and step.examples[0].output in self.labels
+        is_direct = step.learnt or shows_labels or step.role in ("", *WORDINGS["direct"])
+        works = not step.schema and bool(step.pattern or not is_direct)
         return replace(step, max_tokens=self.label + ROOM_TO_WORK * works if step.model in self.models else 0)
 
 

@@ -79,30 +79,18 @@ class EditedChains(Drafts):
     def placed(self, chain: Workflow, place: int, step: Step) -> list[Workflow]:
         """A rewritten step in its own place, or put in anywhere: the trick that it adds may be a step of its own."""
         places = range(len(chain.steps) + 1) if len(chain.steps) < self.max_length else ()
-        return [
-            chain.with_step(place, step),
-            *(Workflow((*chain.steps[:at], step, *chain.steps[at:])) for at in places),
-        ]
+        longer = (Workflow((*chain.steps[:at], step, *chain.steps[at:])) for at in places)
+        return [chain.with_step(place, step), *longer]
 
     def advice(self, best: Sequence[Workflow], values: Values, limit: float) -> Sequence[Edit]:
         """A tutor's lessons. A rewritten role that leads becomes a primitive, on every model."""
-        learnt, models = (
-            (s for chain in best for s in chain.steps if s.learnt),
-            dict.fromkeys(s.model for s in self.primitives),
-        )
-        steps = dict.fromkeys(replace(step, model=model) for step in learnt for model in models)
-        self.primitives += (new := [step for step in steps if step not in self.primitives])
-        others = (
-            chain.with_step(at, step)
-            for chain in best
-            for at, old in enumerate(chain.steps)
-            for step in new
-            if step.role == old.role
-        )
-        return [
-            *(Edit("replace", (each,)) for each in others),
-            *(self.tutor.lessons(best, values, limit) if self.tutor else ()),
-        ]
+        edits, models = [], dict.fromkeys(step.model for step in self.primitives)
+        for chain, model in product(best, models):
+            for at, step in enumerate(chain.steps):
+                if step.learnt and (new := replace(step, model=model)) not in self.primitives:
+                    self.primitives.append(new)
+                    edits.append(Edit("replace", (chain.with_step(at, new),)))
+        return edits + (self.tutor.lessons(best, values, limit) if self.tutor else [])
 
 
 class AppendedChains(EditedChains):
@@ -170,10 +158,8 @@ class StepFinding(TypedDict):
 def step_findings(evaluator: Evaluator, chain: Workflow, primitives: Sequence[Step]) -> list[StepFinding]:
     """A finding for each step, from the evaluator's posterior."""
     findings, measured = [], evaluator.measured()
-    fidelities, entries = (
-        dict(zip(measured, evaluator.samples(measured)[..., 0], strict=True)),
-        evaluator.entries(measured),
-    )
+    fidelities = dict(zip(measured, evaluator.samples(measured)[..., 0], strict=True))
+    entries = evaluator.entries(measured)
     gaps = {other: np.quantile(fidelities[chain] - draws, [0.025, 0.5, 0.975]) for other, draws in fidelities.items()}
     rows = {other: min(entry["examples"], entries[chain]["examples"]) for other, entry in entries.items()}
     for at, own in enumerate(chain.steps):

@@ -32,7 +32,7 @@ from .presets import RECONSTRUCTION_PRESETS
 from .proposer import ASKS, PROPOSER_SHARE, Proposer, by_price
 from .rounds import HELD_OUT_SHARE, Method, conclude, front_before, run_rounds
 from .runs import Found, RunOptions, Session, Setup, carry_out, whole_number
-from .tutor import Teaching, Tutor, models_of
+from .tutor import Teaching, Tutor
 from ..models.calls import Model, Models
 from ..models.errors import MoflowError
 from ..models.ledger import Ledger
@@ -126,11 +126,8 @@ class ReconstructionJob:
         tutor = Tutor(table, proposer, Teaching(problem.placed, np.array([1, 0.02]), usd, mistakes=3))
 
         def fits(chain: Workflow) -> bool:
-            return (
-                len(chain.steps) <= self.max_length
-                and all(step.learnt or step in primitives for step in chain.steps)
-                and {*models_of(chain)} <= {*ledger.models}
-            )
+            known = (step in primitives or (step.learnt and step.model in ledger.models) for step in chain.steps)
+            return len(chain.steps) <= self.max_length and all(known)
 
         seeds = [*problem.seeds([], start), *front_before(session, tables, objectives, fits) * races]
         search = Search(method.preset, problem, table, objectives, method.rng, method.rules)

@@ -462,10 +462,8 @@ def _table(source: object, *named: str | None) -> list[Row]:
     known = _KNOWN.union(*map(_named, named))
     rows = [_without_chat(row) for row in read_rows(source, known)]
     if not known & rows[0].cells.keys() and not any(named):
-        names, advice = (
-            ", ".join(rows[0].names.values()),
-            "Add a header row, or name the columns with input= and target=",
-        )
+        names = ", ".join(rows[0].names.values())
+        advice = "Add a header row, or name the columns with input= and target="
         raise rows[0].error(f"the header is missing, or has no name that we know: {names:.300}. {advice}")
     first, *others = [cell_text(cell) for cell in rows[-1].cells.values() if cell is not None]
     sums_up = _PATTERN["total"].fullmatch(first) and len(rows) > 1
