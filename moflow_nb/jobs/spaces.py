@@ -88,7 +88,7 @@ class RacedSpace(Space):
         taught = workflow.is_chain and (shows or any(step.schema or step.learnt for step in workflow.steps))
         if taught or with_models(workflow, repeat("")) in self._own_shapes:
             yield from self.reassigned(workflow)
-        enforced = [{"schema": self.tutor.schema, "temperature": 0.0}] * bool(self.tutor.schema)
+        enforced: list[dict[str, Any]] = [{"schema": self.tutor.schema, "temperature": 0.0}] * bool(self.tutor.schema)
         for change in (
             [*enforced, *(each | {"name": ""} for each in self.worked if shows)] if workflow.most_calls == 1 else ()
         ):
