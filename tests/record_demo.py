@@ -102,6 +102,8 @@ def write(folder: Path, examples: list[Example], models: list[Model], calls: Ite
     folder.mkdir(parents=True, exist_ok=True)
     write_lines("responses.jsonl.gz", responses)
     items = [{"id": number, "input": each.input, "target": each.target} for number, each in enumerate(examples)]
+    for item, example in zip(items, examples, strict=True):
+        item |= {"paraphrases": example.paraphrases} if example.paraphrases else {}
     write_lines("items.jsonl.gz", items)
     prices = {model.name: model.price._asdict() for model in models}
     (folder / "prices.json").write_text(json.dumps(prices, indent=2) + "\n")

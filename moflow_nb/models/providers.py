@@ -16,6 +16,7 @@ import os
 import re
 import threading
 import time
+import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,6 +46,7 @@ def _litellm() -> Any:
         os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
         os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
         os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+        warnings.filterwarnings("ignore", ".*TypedDict.*`ReadOnly`")  # pydantic's, of litellm's own types
         import litellm
 
         litellm.suppress_debug_info = True
@@ -435,7 +437,7 @@ Prices = str | Path | Mapping[str, Price | Mapping[str, Any]]
 def _number(value: Any, where: str, least: float = 0) -> float:
     try:
         number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         number = math.nan
     if not least <= number < math.inf:
         raise MoflowError(f"{where} should be a number, {least} or more, not {value!r:.40}")

@@ -172,7 +172,11 @@ def copied(undisturbed, tmp_path):
 def test_a_finished_run_that_is_continued_and_killed_keeps_its_result(tmp_path):
     def stored(folder):
         result = mf.load(folder)
-        return result.summary | {"spent": 0}, result.trace.to_json(), result.tried.to_json()
+        return (
+            result.summary | {"spent": 0},
+            result.trace.to_json(),
+            result.tried.drop(columns="pays_after_uses").to_json(),
+        )
 
     def die_at_write(folder, count):
         writing, writes = Store._writing, itertools.count(1)

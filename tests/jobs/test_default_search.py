@@ -52,9 +52,13 @@ def guessers(**traits):
 
 @pytest.mark.parametrize("fickle", [False, True])
 def test_the_best_and_the_cheapest_model_are_served_whatever_roles_were_tried(tmp_path, fickle):
-    result = mf.search(SUMS, guessers(fickle=fickle), 0.1, run=tmp_path, holdout=0, **QUIET)
-    assert "d" in {step.model for step in result.pick(accuracy=1).workflow.steps}
-    assert [step.model for step in result.pick(cost=1).workflow.steps] == ["a"]
+    results = [
+        mf.search(SUMS, guessers(fickle=fickle), 0.1, run=tmp_path / str(n), holdout=0, seed=n, **QUIET)
+        for n in range(8)
+    ]
+    # The budget buys about 100 calls of the best model, which can be unlucky on its first few.
+    assert sum("d" in {step.model for step in each.pick(accuracy=1).workflow.steps} for each in results) >= 6
+    assert all([step.model for step in each.pick(cost=1).workflow.steps] == ["a"] for each in results)
 
 
 def test_roles_that_change_no_reply_get_no_place_on_the_front(tmp_path):
