@@ -143,4 +143,4 @@ def pairing(residuals: Sequence[Lanes], overlaps: Sequence[Lanes]) -> tuple[Lane
     staircase[met] = np.concatenate(residuals)
     factor = np.linalg.cholesky(noise_correlation(staircase, 1.0 * met, overlaps))
     innovations = met * solve_triangular(factor, staircase, lower=True, check_finite=False)
-    return factor @ (innovations.sum(1) / counts), factor * ((1 + 3 / counts) / counts) @ factor.T
+    return factor @ (innovations.sum(1) / counts), factor * ((1 + 1 / counts) / counts) @ factor.T

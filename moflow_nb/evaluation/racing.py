@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['LIMITS_WEIGHT', 'INTERVALS_WEIGHT', 'NARROW', 'PER_BULK', 'SERVABLE_ROWS', 'MIXED_ROWS', 'ECHOES', 'FIRST_ROWS',
-           'MOST_RACED', 'MOST_PURCHASES', 'LAST_CHANCE', 'ROUND_SHARES', 'PATIENCE', 'SPENT', 'contests_of',
-           'price_of', 'Estimator', 'Round', 'Racing']
+           'MOST_RACED', 'MOST_PURCHASES', 'ROUND_SHARES', 'PATIENCE', 'SPENT', 'contests_of', 'price_of', 'Estimator',
+           'Round', 'Racing']
 
 # %% ../../nbs/4_evaluation/59_racing.ipynb #3cabb928
 from bisect import bisect_left
@@ -139,7 +139,6 @@ class Estimator:
 
 # %% ../../nbs/4_evaluation/59_racing.ipynb #ffc6b379
 FIRST_ROWS, MOST_RACED, MOST_PURCHASES = 4, 60, 60
-LAST_CHANCE = 10  # cheap rows always seem the better bargain, and would use up what an expensive leader needs
 ROUND_SHARES = 1 / 20, 1 / 6  # of the money: the least and the most that a round may spend
 
 
@@ -191,7 +190,6 @@ class Round:
         self.reached[job] = rung
         self.short |= price > self.left and bool(self.matrices[objectives, at, at].any())
         bonus = self.leads[at] * (variants == PLAIN and done < (SERVABLE_ROWS if workflow.is_chain else MIXED_ROWS))
-        bonus *= LAST_CHANCE if price > self.left - self.allowance else 1
         return Offer(at, objectives, len(rows) * (price <= self.left), price, bonus)
 
     def orders(self) -> dict[tuple[Workflow, Variants], int]:

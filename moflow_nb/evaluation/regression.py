@@ -35,7 +35,7 @@ def design_of(rows: Sequence[tuple[Lanes, Lanes]]) -> Design:
     return Design(np.concatenate(features), np.concatenate(weights), np.cumsum([0, *map(len, features[:-1])]))
 
 # %% ../../nbs/0_course/14_surrogate.ipynb #955d1d5d
-KIND_WEIGHT, TAIL = 3.0, 5.0  # how many effects the prior counts for: in a kind's variance, and in a feature's
+KIND_WEIGHT, TAIL = 10.0, 5.0  # how many effects the prior counts for: in a kind's variance, and in a feature's
 
 
 class Regression:

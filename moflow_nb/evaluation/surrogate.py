@@ -73,7 +73,7 @@ class Encoder:
         self.parts = cache(lambda workflow: encoded(workflow, expenses.rates(workflow, self.abilities)))
         self.abilities = dict[str, float]()
         decades = np.log10([expenses.of_call(Prompt(name)) for name in models])
-        self.decades = dict(zip(models, np.clip(decades - np.median(decades), -2, 2), strict=True))
+        self.decades = dict(zip(models, np.clip(decades - np.median(decades), -2, 1), strict=True))
 
     def _row(self, weights: Mapping[Feature, float]) -> Row:
         numbers = [
@@ -133,7 +133,7 @@ def draws_from(posterior: Posterior, rng: np.random.Generator, pairs: int = 100)
 WIDER = 1.9  # models differ so much more in the log of a bill, and in how they repeat themselves, than in a mean score
 
 
-MOST_SHRINKAGE, FEW_ROWS = 1.5, 4  # the first in standard errors of a workflow's own mean
+MOST_SHRINKAGE, FEW_ROWS = 2.5, 4  # the first in standard errors of a workflow's own mean
 
 
 def on_common_scale(name: str, means: Lanes, variances: Lanes) -> tuple[Lanes, Lanes]:
@@ -237,7 +237,8 @@ def estimated(surrogate: Surrogate, workflows: Sequence[Workflow], names: Sequen
         means, covariance = surrogate.fitted(name, workflows)
         for entry, value, variance in zip(entries.values(), natural(name, means), covariance.diagonal(), strict=True):
             entry["objectives"][name] = float(f"{round(value, 10):.5g}")
-            entry.setdefault("errors", {})[name] = round(math.sqrt(variance * (1 + 8 / (16 + entry["examples"]))), 4)
+            wider = 1 + 8 / (16 + entry["examples"]) + 2 / max(entry["examples"], 1) + (name == "cost") / 2
+            entry.setdefault("errors", {})[name] = round(math.sqrt(variance * wider), 4)
     return entries
 
 

@@ -25,7 +25,17 @@ from ..evaluation.objectives import FIDELITY, OBJECTIVES
 from ..evaluation.racing import SERVABLE_ROWS
 from ..evaluation.replies import ReplyTable
 from ..evaluation.similarity import Similarity, resolve_similarity
-from .chains import TAUGHT_FROM, Measure, ceiling, floor, notes_on, outputs_of, stages, step_findings
+from moflow_nb.jobs.chains import (
+    STAGES,
+    TAUGHT_FROM,
+    Measure,
+    ceiling,
+    floor,
+    notes_on,
+    outputs_of,
+    stages,
+    step_findings,
+)
 from .edits import Roles, efforts, read_roles
 from .loop import Entries, Search, best_singles
 from .presets import RECONSTRUCTION_PRESETS
@@ -132,7 +142,7 @@ class ReconstructionJob:
         seeds = [*problem.seeds([], start), *front_before(session, tables, objectives, fits) * races]
         search = Search(method.preset, problem, table, objectives, method.rng, method.rules)
         for share, required in stages(search, primitives, self.max_length, proposer.able) if races else [(1, {})]:
-            problem.tutor = tutor if TAUGHT_FROM <= share < 1 else None
+            problem.tutor = tutor if TAUGHT_FROM <= share <= STAGES[-1] else None
             run_rounds(session, search, start + share * usd, seeds, required)
 
         single = dict(list(best_singles(search, 2).items())[:1])
