@@ -49,7 +49,8 @@ from ..models.ledger import Ledger
 from ..models.providers import without_secrets
 from ..workflows.answers import without_thinking
 from ..workflows.checks import read_yaml, shipped
-from ..workflows.examples import Example, read_inputs, read_pairs, read_rows, split
+from ..workflows.examples import Example, read_inputs, read_pairs, split
+from ..workflows.tables import read_rows
 from ..workflows.workflow import Step, Workflow, prompt_of, to_plain
 
 # %% ../../nbs/6_jobs/78_reconstruction_job.ipynb #314996ff

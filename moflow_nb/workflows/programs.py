@@ -24,7 +24,8 @@ from greenlet import GreenletExit, getcurrent, greenlet
 from ..models.calls import Messages, Request
 from ..models.errors import MoflowError
 from ..models.ledger import Call, Fetch
-from .examples import Example, cell_text
+from .examples import Example
+from .tables import cell_text
 from .workflow import MOST_CALLS, Step, Workflow, prompt_of
 
 # %% ../../nbs/3_workflows/43_programs.ipynb #3487f6cb

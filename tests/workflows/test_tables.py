@@ -103,10 +103,10 @@ def test_a_bad_file_is_refused_by_name_row_and_cause(name, saved):
 def test_limits_on_size(saved, monkeypatch):
     with pytest.raises(MoflowError, match="limit of 1,000 bytes"):
         read_bytes(saved("small.csv.gz", gzip.compress(b"a" * 100_000)), 1000)
-    monkeypatch.setattr("moflow_nb.workflows.examples.MAX_FILE_BYTES", 10)
+    monkeypatch.setattr("moflow_nb.workflows.tables.MAX_FILE_BYTES", 10)
     with pytest.raises(MoflowError, match="limit of 10 bytes"):
         read_task(saved("table.parquet", FRAME.to_parquet()))
-    monkeypatch.setattr("moflow_nb.workflows.examples.MAX_ROWS", 3)
+    monkeypatch.setattr("moflow_nb.workflows.tables.MAX_ROWS", 3)
     with pytest.raises(MoflowError, match="limit of 3 rows"):
         read_task(RECORDS)
 
