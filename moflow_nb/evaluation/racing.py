@@ -54,7 +54,7 @@ def price_of(surrogate: Surrogate, workflow: Workflow, variants: Variants, rows:
         for stage, rate in zip(last_stage(workflow, variant.trial).so_far, rates, strict=True):
             for column in columns_of(stage, variant.wording):
                 clock = expenses.table.ledger.clock
-                time = clock.usd_per_second and clock.cost(column.prompt.opening)
+                time = clock.usd_per_second and clock.cost(column.prompt.opening) * (1 + column.prompt.nearest / 4)
                 price += (
                     rate * expenses.table.unpaid(column, rows) * max(factor * expenses.of_call(column.prompt), time)
                 )

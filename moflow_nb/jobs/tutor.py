@@ -219,7 +219,11 @@ class Tutor(Lessons):
             ]
             merits = [round(values[each] @ weights, 6) - 0.1 * self._tried[models_of(each)] for each in pupils]
             pupil = self._improving or (pupils[int(np.argmax(merits))] if pupils else None)
-            if not pupil or room <= 0 or self._misses >= PATIENCE * len(pupil.steps):
+            if (
+                not pupil
+                or room <= self.wasted / max(self._misses, 1) / 2
+                or self._misses >= PATIENCE * len(pupil.steps)
+            ):
                 break
             before, self.aim, self.limit = ledger.used, ledger.used + room / 2, limit
             best = max(
