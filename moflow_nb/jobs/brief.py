@@ -95,7 +95,7 @@ def needs_its_end(reply: Reply, labels: Collection[str], tokens: int) -> bool:
     return bool(stated) and reply.output_tokens > tokens / 2 and not reply.cut_off
 
 
-def fit_replies(brief: Brief, ledger: Ledger, limit: float) -> ReplyLimits:
+def fit_replies(brief: "Brief", ledger: Ledger, limit: float) -> ReplyLimits:
     """Limit the replies of served models to what a label needs, unless they reason before they give one."""
     if brief.program or not (labels := labels_of(brief.searched)):
         return ReplyLimits()

@@ -125,7 +125,7 @@ def job_trial(
     return [{"iteration": iterations} | reading | more]
 
 # %% ../../nbs/8_lab/11_comparing_rules.ipynb #766207a4
-def margin(values: pd.Series[float]) -> float:
+def margin(values: "pd.Series[float]") -> float:
     """Half the width of the 95% interval of a mean."""
     return float(stats.t.ppf(0.975, len(values) - 1) * values.std() / np.sqrt(len(values)))
 

@@ -75,7 +75,7 @@ class OutOfReach(MoflowError):
     """No entry is sure enough to meet the limits."""
 
 
-def refusal(front: Front, limits: Sequence[Limit], margins: Sequence[Lanes], confidence: float) -> str:
+def refusal(front: "Front", limits: Sequence[Limit], margins: Sequence[Lanes], confidence: float) -> str:
     """Why no entry will do: the nearest, its estimates, how sure it is, and what to do next."""
     asked, sure, within = " and ".join(map(str, limits)), chance_of_all(margins), np.min(margins, axis=0) >= 0
     gaps = [abs(utility(name, front.values[name]) - utility(name, value)) for name, value, _ in limits]

@@ -89,7 +89,7 @@ class Plot:
 MOST_FRAMES = 240
 
 
-def show(widget: Any, view: View) -> None:
+def show(widget: Any, view: "View") -> None:
     """Display a stored view; and, if a kernel can serve it, a widget that hides the stored view while it lives."""
     bundles = []
     if live := hasattr(get_ipython(), "kernel"):
